@@ -1,0 +1,7 @@
+//go:build !linux
+
+package apachetest
+
+import "os/exec"
+
+func dieWithParent(*exec.Cmd) {}
