@@ -1,0 +1,182 @@
+package zkserver
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"path/filepath"
+	"time"
+)
+
+// Config describes a server. The zero value of every field but DataDir is a
+// working default. Where zoo.cfg has a key of the same meaning, it is named.
+type Config struct {
+	// DataDir holds the snapshots, and the log unless DataLogDir is set
+	// (dataDir, dataLogDir). Both are made if they are missing.
+	DataDir    string
+	DataLogDir string
+	// InMemory keeps nothing on disk: all data ends with the server. It
+	// excludes DataDir and Members.
+	InMemory bool
+
+	// Addr is the host:port for clients (clientPortAddress, clientPort). The
+	// default is a free port on 127.0.0.1.
+	Addr string
+	// Listener, if set, is used in place of Addr. The server closes it, even if Start fails.
+	Listener net.Listener
+	// MaxConnsPerAddress limits the connections from one IP address
+	// (maxClientCnxns). The default is 60; a negative value lifts the limit.
+	MaxConnsPerAddress int
+
+	// TickTime is the unit of the server's timers (tickTime). The default is 2 s.
+	TickTime time.Duration
+	// A client's session timeout is held between these (minSessionTimeout,
+	// maxSessionTimeout). The defaults are 2 and 20 ticks. Less than 2 ticks is
+	// refused, since a live client's session could then expire.
+	MinSessionTimeout time.Duration
+	MaxSessionTimeout time.Duration
+	// ContainerCheckInterval is how often containers that have lost their last
+	// child are deleted (znode.container.checkIntervalMs). The default is 1 min.
+	ContainerCheckInterval time.Duration
+
+	// SnapCount is the number of transactions after which a snapshot is taken
+	// (snapCount). The default is 100,000 or the number of nodes, if that is larger.
+	SnapCount int
+	// SnapInterval is the time after which one is taken if anything has been
+	// written (snapIntervalMs). The default is 1 h.
+	SnapInterval time.Duration
+	// SnapRetainCount is the number of snapshots that a purge keeps, with their
+	// log (autopurge.snapRetainCount). The default, and the least, is 3.
+	SnapRetainCount int
+	// PurgeInterval is the least time between purges, which follow snapshots
+	// (autopurge.purgeInterval). A negative value turns purging off.
+	PurgeInterval time.Duration
+
+	// Members lists the ensemble (server.N), and ID says which of them this
+	// server is (the file myid). Without Members the server stands alone.
+	Members []Member
+	ID      int64
+	// InitLimit is the number of ticks in which a follower must join and catch
+	// up (initLimit). The default is 10.
+	InitLimit int
+	// SyncLimit is the number of ticks after which a silent or stalled member is
+	// given up (syncLimit). The default is 5.
+	SyncLimit int
+
+	// PeerSecret, the same on all members and at least 16 bytes long, is proof of
+	// membership (peerSecretFile). Without it or PeerTLS, a member's connections
+	// must come from its address in Members.
+	PeerSecret string
+	// PeerTLS encrypts the traffic between members (sslQuorum). It needs this
+	// member's certificate and RootCAs. Each member's certificate must be valid
+	// for its host in Members, as a server and as a client.
+	PeerTLS *tls.Config
+	// PeerListenAddr is where to listen for members, if not on this member's own
+	// address in Members (quorumListenOnAllIPs).
+	PeerListenAddr string
+	// PeerListener, if set, is used in place of either. The server closes it, even if Start fails.
+	PeerListener net.Listener
+	// PeerDialer, if set, opens the connections to other members.
+	PeerDialer func(ctx context.Context, address string) (net.Conn, error)
+
+	// Logger receives the server's log. The default is slog.Default().
+	Logger *slog.Logger
+}
+
+// Member is one server of an ensemble.
+type Member struct {
+	ID       int64
+	Addr     string // the host:port at which the other members reach it
+	Observer bool   // an observer serves clients but does not vote
+}
+
+const (
+	defaultSnapCount  = 100_000
+	minSnapRetain     = 3
+	minPeerSecretSize = 16
+)
+
+// complete returns the configuration with its defaults filled in, or why it is unusable.
+func (c Config) complete() (Config, error) {
+	c.Addr = cmp.Or(c.Addr, "127.0.0.1:0")
+	c.MaxConnsPerAddress = cmp.Or(c.MaxConnsPerAddress, 60)
+	c.TickTime = cmp.Or(c.TickTime, 2*time.Second)
+	c.MinSessionTimeout = cmp.Or(c.MinSessionTimeout, 2*c.TickTime)
+	c.MaxSessionTimeout = cmp.Or(c.MaxSessionTimeout, max(20*c.TickTime, c.MinSessionTimeout))
+	c.ContainerCheckInterval = cmp.Or(c.ContainerCheckInterval, time.Minute)
+	c.SnapInterval = cmp.Or(c.SnapInterval, time.Hour)
+	c.SnapRetainCount = max(c.SnapRetainCount, minSnapRetain)
+	c.InitLimit, c.SyncLimit = cmp.Or(c.InitLimit, 10), cmp.Or(c.SyncLimit, 5)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if err := errors.Join(c.checkStorage(), c.checkTimes(), c.checkMembers()); err != nil || c.InMemory {
+		return c, err
+	}
+	var dataErr, logErr error
+	c.DataDir, dataErr = filepath.Abs(c.DataDir)
+	c.DataLogDir, logErr = filepath.Abs(cmp.Or(c.DataLogDir, c.DataDir))
+	return c, errors.Join(dataErr, logErr)
+}
+
+func (c *Config) checkStorage() error {
+	switch {
+	case !c.InMemory && c.DataDir == "":
+		return errors.New("DataDir is not set; to keep nothing on disk, set InMemory")
+	case c.InMemory && (c.DataDir != "" || c.DataLogDir != ""):
+		return errors.New("InMemory and a data directory are both set")
+	case c.InMemory && len(c.Members) > 0:
+		return errors.New("a member of an ensemble cannot be InMemory: a restart would forget what it had acknowledged")
+	case c.SnapCount < 0:
+		return fmt.Errorf("SnapCount is %d, and must be positive", c.SnapCount)
+	}
+	return nil
+}
+
+func (c *Config) checkTimes() error {
+	switch {
+	case c.TickTime < time.Millisecond:
+		return fmt.Errorf("TickTime is %v, and must be at least 1ms", c.TickTime)
+	case c.MinSessionTimeout < 2*c.TickTime:
+		return fmt.Errorf("MinSessionTimeout is %v, and must be at least two ticks (%v)", c.MinSessionTimeout, 2*c.TickTime)
+	case c.MaxSessionTimeout < c.MinSessionTimeout:
+		return fmt.Errorf("MaxSessionTimeout is %v, below MinSessionTimeout (%v)", c.MaxSessionTimeout, c.MinSessionTimeout)
+	case c.MaxSessionTimeout.Milliseconds() > math.MaxInt32:
+		return fmt.Errorf("MaxSessionTimeout is %v, and the protocol carries at most %d ms", c.MaxSessionTimeout, math.MaxInt32)
+	case c.InitLimit < 0 || c.SyncLimit < 0 || c.ContainerCheckInterval < 0 || c.SnapInterval < 0:
+		return errors.New("InitLimit, SyncLimit, ContainerCheckInterval and SnapInterval cannot be negative")
+	}
+	return nil
+}
+
+func (c *Config) checkMembers() error {
+	if len(c.Members) == 0 {
+		return nil
+	}
+	ids, addrs, voters := map[int64]bool{}, map[string]bool{}, 0
+	for _, m := range c.Members {
+		switch host, _, err := net.SplitHostPort(m.Addr); {
+		case m.ID < 0 || ids[m.ID]:
+			return fmt.Errorf("member id %d is negative or repeated", m.ID)
+		case err != nil || host == "" || addrs[m.Addr]:
+			return fmt.Errorf("member %d has the address %q, which is repeated or is not host:port", m.ID, m.Addr)
+		case !m.Observer:
+			voters++
+		}
+		ids[m.ID], addrs[m.Addr] = true, true
+	}
+	switch {
+	case !ids[c.ID]:
+		return fmt.Errorf("this server's id, %d, is not among the members", c.ID)
+	case voters == 0:
+		return errors.New("every member is an observer")
+	case c.PeerSecret != "" && len(c.PeerSecret) < minPeerSecretSize:
+		return fmt.Errorf("the peer secret must have at least %d bytes", minPeerSecretSize)
+	case c.PeerTLS != nil && (c.PeerTLS.RootCAs == nil || c.PeerTLS.InsecureSkipVerify):
+		return errors.New("PeerTLS must verify members against its own RootCAs")
+	}
+	return nil
+}
