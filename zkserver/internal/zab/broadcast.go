@@ -34,7 +34,7 @@ func (l *leader) broadcast() {
 	for _, f := range slices.Backward(l.learners) {
 		switch {
 		case f.stage < stageSnapshot:
-		case l.history.size(f.acked, l.committed) > l.cfg.Limits.Backlog:
+		case l.tooFarBehind(f.acked):
 			l.dismiss(f, "it is too far behind")
 		case f.stage >= stageNewLeader:
 			l.replicate(f)
@@ -43,6 +43,10 @@ func (l *leader) broadcast() {
 	if l.counter == l.cfg.Limits.Counter && l.committed == l.last() {
 		l.look("the epoch has run out of zxids")
 	}
+}
+
+func (l *leader) tooFarBehind(z Zxid) bool {
+	return l.history.size(z, l.committed) > l.cfg.Limits.Backlog
 }
 
 // acknowledged returns how far the history is on the disks of a majority. That

@@ -34,7 +34,7 @@ func (l *leader) offerStart(f *learner) {
 	offer := Message{Kind: Diff, Zxid: l.history.floor(f.claim.last).Zxid, Value: l.state.Cluster}
 	f.stage = stageHistory
 	switch {
-	case f.wantSnapshot || f.claim.last < l.history.base.Zxid:
+	case f.wantSnapshot || f.claim.last < l.history.base.Zxid || l.tooFarBehind(offer.Zxid):
 		offer.Kind, offer.Zxid = Snap, l.committed
 		f.stage, f.snapshot = stageSnapshot, l.machine.Snapshot()
 	case offer.Zxid < f.claim.last:
