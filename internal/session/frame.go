@@ -1,0 +1,83 @@
+package session
+
+import "encoding/binary"
+
+// The few facts of the wire format that the socket needs. A frame starts with
+// its length, which these offsets count.
+const (
+	lengthSize = 4
+
+	helloZxidAt = 8 // in the client's handshake
+
+	welcomeTimeoutAt = 8 // in the server's handshake
+	welcomeSessionAt = 12
+	welcomeMinSize   = 24
+	welcomeMaxSize   = 128
+
+	xidAt         = 4 // in requests and replies
+	opAt          = 8
+	replyZxidAt   = 8
+	replyErrAt    = 16
+	replyBodyAt   = 20
+	replyPeekSize = 24 // reaches the type of a transaction's first result
+
+	eventXid      = -1
+	setWatchesXid = -8
+)
+
+type opcode int32
+
+const (
+	opError           opcode = -1
+	opCreate          opcode = 1
+	opDelete          opcode = 2
+	opSetData         opcode = 5
+	opSetACL          opcode = 7
+	opMulti           opcode = 14
+	opCreateContainer opcode = 19
+	opCreateTTL       opcode = 21
+	opAuth            opcode = 100
+	opSetWatches      opcode = 101
+)
+
+var wire = binary.BigEndian
+
+func int32At(frame []byte, at int) int32 { return int32(wire.Uint32(frame[at:])) }
+func int64At(frame []byte, at int) int64 { return int64(wire.Uint64(frame[at:])) }
+
+// committed reports whether a reply without an error code proves that a quorum
+// accepted a write of this session.
+func committed(op opcode, reply []byte) bool {
+	switch op {
+	case opCreate, opDelete, opSetData, opSetACL, opCreateContainer, opCreateTTL:
+		return true
+	case opMulti: // a refusal shows only in the results
+		return len(reply) >= replyPeekSize && opcode(int32At(reply, replyBodyAt)) != opError
+	}
+	return false
+}
+
+// watchLists are the paths of one setWatches request, in its order.
+type watchLists [3][]string
+
+const (
+	dataList = iota
+	existsList
+	childrenList
+)
+
+func appendSetWatches(frames []byte, xid int32, since int64, lists watchLists) []byte {
+	start := len(frames)
+	frames = wire.AppendUint32(frames, 0)
+	frames = wire.AppendUint32(frames, uint32(xid))
+	frames = wire.AppendUint32(frames, uint32(opSetWatches))
+	frames = wire.AppendUint64(frames, uint64(since))
+	for _, paths := range lists {
+		frames = wire.AppendUint32(frames, uint32(len(paths)))
+		for _, path := range paths {
+			frames = append(wire.AppendUint32(frames, uint32(len(path))), path...)
+		}
+	}
+	wire.PutUint32(frames[start:], uint32(len(frames)-start-lengthSize))
+	return frames
+}
