@@ -13,6 +13,10 @@ linters:
       # A deferred clean-up has nobody left to tell. Code that writes files closes them in line.
       - linters: [errcheck]
         source: '^\s*defer [\w.]+\.(Close|Release|Deregister|Nack|RemoveAll)\(.*\)$'
+      # The suite's own vocabulary reads better unqualified.
+      - linters: [revive]
+        path: _test\.go$
+        text: dot-imports
 formatters:
   enable: [gofmt]
 issues:

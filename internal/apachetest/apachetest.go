@@ -15,7 +15,11 @@ import (
 	"testing"
 )
 
-const jar = "/usr/share/java/zookeeper.jar"
+const (
+	jar = "/usr/share/java/zookeeper.jar"
+	// The jar's manifest leaves out two libraries that TLS needs.
+	classPath = jar + ":/usr/share/java/netty-codec.jar:/usr/share/java/netty-resolver.jar"
+)
 
 // Options adjust a server. The zero value gives Apache's usual settings.
 type Options struct {

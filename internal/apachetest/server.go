@@ -43,7 +43,7 @@ func (s *Server) configure(id int, config []string) error {
 
 // Launch starts the process, also after Kill, without waiting for it to serve.
 func (s *Server) Launch() error {
-	cmd := exec.Command("java", slices.Concat(s.jvm, []string{"-cp", jar,
+	cmd := exec.Command("java", slices.Concat(s.jvm, []string{"-cp", classPath,
 		"org.apache.zookeeper.server.quorum.QuorumPeerMain", filepath.Join(s.dir, "zoo.cfg")})...)
 	cmd.Stdout, cmd.Stderr = &s.output, &s.output
 	dieWithParent(cmd)

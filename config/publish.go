@@ -1,0 +1,108 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zookit/zookit/internal/core"
+	"github.com/zookit/zookit/internal/session"
+	"github.com/zookit/zookit/internal/zpath"
+	"github.com/zookit/zookit/recipes"
+)
+
+// Set publishes value at path, making the node and its parents if need be.
+//
+// A lost reply never makes it write twice. It fails with
+// [recipes.ErrOutcomeUnknown] only if ctx or the session ends before it has
+// found out, or if the node's ACL lets it make and delete no child, which it
+// uses as a receipt.
+func Set[T any](ctx context.Context, c *recipes.Client, path string, value T, opts ...Option[T]) (err error) {
+	client := (*core.Client)(c)
+	ctx, call := client.Begin(ctx, "config.Set", path)
+	defer call.End(&err)
+	data, err := newSettings(opts).encode(value)
+	if err != nil {
+		return err
+	}
+	for {
+		if err := replace(ctx, client, path, data, session.AnyVersion); !errors.Is(err, recipes.ErrNoNode) {
+			return err
+		}
+		if err := create(ctx, client, path, data); !session.LostRace(err) {
+			return err
+		}
+	}
+}
+
+// Update publishes change(current value) unless someone else has published in
+// between, in which case it calls change again. It returns what it published.
+// An error from change ends it, with nothing written. A missing node counts as
+// the default, if there is one. Lost replies are settled as in [Set].
+func Update[T any](ctx context.Context, c *recipes.Client, path string, change func(T) (T, error), opts ...Option[T]) (_ T, err error) {
+	client, s := (*core.Client)(c), newSettings(opts)
+	ctx, call := client.Begin(ctx, "config.Update", path)
+	defer call.End(&err)
+	var none T
+	for {
+		value, node, err := s.read(ctx, client, path)
+		if err != nil {
+			return none, err
+		}
+		if value, err = change(value); err != nil {
+			return none, err
+		}
+		data, err := s.encode(value)
+		if err != nil {
+			return none, err
+		}
+		if node.Exists {
+			err = replace(ctx, client, path, data, node.Stat.Version)
+		} else {
+			err = create(ctx, client, path, data)
+		}
+		if err == nil {
+			return value, nil
+		} else if !session.LostRace(err) {
+			return none, err
+		}
+	}
+}
+
+// read does not validate, so that Update can mend a bad value.
+func (s *settings[T]) read(ctx context.Context, c *core.Client, path string) (value T, node session.Node, err error) {
+	err = c.Retry(ctx, func(current *session.Session) (err error) {
+		// A lagging server's answer could make change refuse, where no version check would catch it.
+		if err = current.Sync(ctx, path); err == nil {
+			node, err = current.Read(ctx, session.Get, path)
+		}
+		return err
+	})
+	if errors.Is(err, recipes.ErrNoNode) && s.fallback != nil {
+		node.Data, err = s.codec.Encode(*s.fallback) // a copy, which change is free to alter
+	}
+	if err != nil {
+		return value, node, err
+	}
+	if value, err = s.codec.Decode(node.Data); err != nil {
+		err = fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return value, node, err
+}
+
+func replace(ctx context.Context, c *core.Client, path string, data []byte, version int32) error {
+	return c.Once(ctx, path, session.Op{Kind: session.OpSet, Path: path, Data: data, Version: version})
+}
+
+// create returns ErrNoNode, for another try, after making missing parents.
+func create(ctx context.Context, c *core.Client, path string, data []byte) error {
+	err := c.Once(ctx, path, c.CreateOp(path, data, session.Persistent))
+	if !errors.Is(err, recipes.ErrNoNode) {
+		return err
+	}
+	parent, _ := zpath.Split(path)
+	if err := c.MakeDir(ctx, parent, session.Persistent); err != nil {
+		return err
+	}
+	return err
+}

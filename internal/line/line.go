@@ -1,0 +1,140 @@
+// Package line is the waiting line under locks and elections: ephemeral
+// sequential nodes in one directory, served in order.
+//
+// Three rules keep it safe and quiet:
+//
+//   - A contender enters only after a listing that shows its own node and nothing
+//     ahead that blocks it. A blocker's deletion is merely a reason to look.
+//   - It watches its nearest blocker and its own node, nothing else.
+//   - Its name is unique to one acquisition in one session, so a create whose
+//     reply was lost can be found, and a late delete can hit nothing else.
+package line
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/zookit/zookit/internal/core"
+	"github.com/zookit/zookit/internal/session"
+	"github.com/zookit/zookit/internal/zpath"
+)
+
+// Line is the directory at Path, as seen by one kind of contender.
+type Line struct {
+	Client *core.Client
+	Path   string
+	Recipe string // for telemetry
+	Marker Marker
+	// Blocks says whether an earlier contender keeps ours waiting. Nil means that all do.
+	Blocks func(Marker) bool
+}
+
+// Entry is a contender with its node. Of one that we may not read, only the name is known.
+type Entry struct {
+	Contender
+	session.Node
+}
+
+// Entries lists the line in order, as of the call or later.
+func (l Line) Entries(ctx context.Context) (entries []Entry, err error) {
+	err = l.Client.Retry(ctx, func(s *session.Session) error {
+		if err := s.Sync(ctx, l.Path); err != nil {
+			return err
+		}
+		contenders, err := l.List(ctx, s)
+		if err == nil {
+			entries, err = l.read(ctx, s, contenders)
+		}
+		return err
+	})
+	return entries, err
+}
+
+// List returns the contenders in order. A missing directory is an empty line.
+func (l Line) List(ctx context.Context, s *session.Session) ([]Contender, error) {
+	dir, err := s.Read(ctx, session.Children, l.Path)
+	if errors.Is(err, session.ErrNoNode) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return l.Order(ctx, s, dir.Children)
+}
+
+// Order picks the contenders out of the directory's children and sorts them.
+func (l Line) Order(ctx context.Context, s *session.Session, children []string) ([]Contender, error) {
+	contenders := make([]Contender, 0, len(children))
+	for _, name := range children {
+		c, ok := parse(name)
+		if !ok {
+			l.Client.WarnOnce("zookit: ignoring a node that is not a contender", l.Node(name))
+			continue
+		}
+		if !c.Marker.sees(l.Marker) {
+			l.Client.WarnOnce("zookit: a contender marked "+string(c.Marker)+" may not see ours, marked "+
+				string(l.Marker)+", and could enter beside them", l.Path)
+		}
+		contenders = append(contenders, c)
+	}
+	if slices.ContainsFunc(contenders, Contender.overflowed) {
+		return l.orderByCreation(ctx, s, contenders)
+	}
+	slices.SortFunc(contenders, func(a, b Contender) int { return cmp.Compare(a.number, b.number) })
+	return contenders, nil
+}
+
+// orderByCreation puts first those whose age is hidden from us, which is the safe guess.
+func (l Line) orderByCreation(ctx context.Context, s *session.Session, contenders []Contender) ([]Contender, error) {
+	entries, err := l.read(ctx, s, contenders)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Stat.Czxid, b.Stat.Czxid) })
+	contenders = contenders[:0]
+	for _, e := range entries {
+		contenders = append(contenders, e.Contender)
+	}
+	return contenders, nil
+}
+
+// read fetches the contenders' nodes, leaving out those that have gone.
+func (l Line) read(ctx context.Context, s *session.Session, contenders []Contender) ([]Entry, error) {
+	nodes, errs := make([]session.Node, len(contenders)), make([]error, len(contenders))
+	session.Each(len(contenders), func(i int) {
+		nodes[i], errs[i] = s.Read(ctx, session.Get, l.Node(contenders[i].Name))
+	})
+	entries := make([]Entry, 0, len(contenders))
+	for i, err := range errs {
+		switch {
+		case errors.Is(err, session.ErrNoNode):
+			continue
+		case errors.Is(err, session.ErrNoAuth):
+			l.Client.WarnOnce("zookit: a contender's ACL does not let us read it", l.Path)
+		case err != nil:
+			return nil, err
+		}
+		entries = append(entries, Entry{contenders[i], nodes[i]})
+	}
+	return entries, nil
+}
+
+// Node is the path of the contender with the given name.
+func (l Line) Node(name string) string { return zpath.Join(l.Path, name) }
+
+// Watch reads a contender's node, with a watch that fires when it goes. It
+// returns ErrNoNode if it has gone already.
+func (l Line) Watch(ctx context.Context, s *session.Session, c Contender) (Entry, error) {
+	// Get, unlike Exists, leaves no watch on a name that will never come back.
+	node, err := s.Watch(ctx, session.Get, l.Node(c.Name))
+	if !errors.Is(err, session.ErrNoAuth) {
+		return Entry{c, node}, err
+	}
+	l.Client.WarnOnce("zookit: a contender's ACL does not let us read it", l.Path)
+	dir, err := s.Watch(ctx, session.Children, l.Path)
+	if err == nil && !slices.Contains(dir.Children, c.Name) {
+		err = session.ErrNoNode
+	}
+	return Entry{c, session.Node{Watch: dir.Watch}}, err
+}

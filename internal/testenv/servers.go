@@ -1,0 +1,74 @@
+package testenv
+
+import (
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/zookit/zookit/internal/apachetest"
+)
+
+// Server is a server or an ensemble that belongs to one test.
+type Server struct {
+	Addr string
+	// Restart stops the leader and starts it again, with its data.
+	Restart func()
+}
+
+// kind is a kind of server that the suite runs on.
+type kind struct {
+	name   string
+	own    func(*testing.T) Server
+	shared func(*testing.T) string // nil if a server of one's own is as cheap
+}
+
+var kinds = []kind{
+	{name: Apache, own: ownApache, shared: sharedApache},
+}
+
+// The names of the kinds.
+const (
+	Apache = "apache"
+)
+
+// ApacheOptions make Apache quick to start, and to expire sessions and reap nodes.
+var ApacheOptions = apachetest.Options{
+	Config: []string{"tickTime=50", "maxSessionTimeout=60000", "preAllocSize=1024"},
+	JVM: []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dzookeeper.extendedTypesEnabled=true",
+		"-Dznode.container.checkIntervalMs=100", "-Dznode.container.maxPerMinute=10000000"},
+}
+
+func ownApache(t *testing.T) Server {
+	s := apachetest.Ensemble(t, 1, ApacheOptions)[0]
+	return Server{s.Addr(), func() {
+		s.Kill()
+		Must(t, s.Launch())
+		Must(t, s.WaitReady())
+	}}
+}
+
+// apache is started on first use, and stopped by Main.
+var apache struct {
+	once    sync.Once
+	dir     string
+	servers []*apachetest.Server
+	err     error
+}
+
+func sharedApache(t *testing.T) string {
+	apachetest.Need(t, "Apache ZooKeeper", apachetest.Installed())
+	apache.once.Do(func() {
+		if apache.dir, apache.err = os.MkdirTemp("", "zookit-apache"); apache.err == nil {
+			apache.servers, apache.err = apachetest.Start(apache.dir, 1, ApacheOptions)
+		}
+	})
+	Must(t, apache.err)
+	return apache.servers[0].Addr()
+}
+
+func stopSharedApache() {
+	for _, s := range apache.servers {
+		s.Kill()
+	}
+	_ = os.RemoveAll(apache.dir)
+}

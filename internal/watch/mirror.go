@@ -1,0 +1,180 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zookit/zookit/internal/session"
+	"github.com/zookit/zookit/internal/zpath"
+)
+
+// Change is the new state of a node.
+type Change struct {
+	Path string
+	session.Node
+	Err error // why the node, which exists, cannot be read
+}
+
+// Mirror follows the node at root and its descendants down to depth, reading
+// only what has changed. It hands apply the changes of each round, sorted by
+// path. The first batch always has the root, even if it does not exist.
+func Mirror(root string, depth int, apply func([]Change) error) Refresh {
+	m := &mirror{
+		root: root, apply: apply,
+		nodes:   map[string]*mirrored{root: {depth: depth}},
+		todo:    map[session.Key]struct{}{{Path: root}: {}},
+		changes: map[string]Change{root: {Path: root}},
+	}
+	return m.refresh
+}
+
+// mirror keeps todo and changes between rounds, so a broken one loses nothing.
+type mirror struct {
+	root       string
+	apply      func([]Change) error
+	nodes      map[string]*mirrored
+	todo       map[session.Key]struct{}
+	unreadable []session.Key // which cannot be watched either
+	changes    map[string]Change
+}
+
+type mirrored struct {
+	depth    int // how many levels below it to follow
+	present  bool
+	failed   bool
+	stat     session.Stat
+	children map[string]struct{}
+}
+
+func (m *mirror) refresh(ctx context.Context, r *Round) error {
+	for _, key := range slices.Concat(r.Fired, m.unreadable) {
+		m.todo[key] = struct{}{}
+	}
+	m.unreadable = nil
+	// Listings and data are read in separate waves, so that each wave's answers
+	// are newer than the last one's and cannot undo them.
+	for listings := true; len(m.todo) > 0; listings = !listings {
+		if err := m.wave(ctx, r, listings); err != nil {
+			return err
+		}
+	}
+	if len(m.unreadable) > 0 {
+		r.Later()
+	}
+	if len(m.changes) == 0 {
+		return nil
+	}
+	changes := slices.SortedFunc(maps.Values(m.changes), func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	m.changes = map[string]Change{}
+	return m.apply(changes)
+}
+
+func (m *mirror) wave(ctx context.Context, r *Round, listings bool) (interruption error) {
+	var keys []session.Key
+	for key := range m.todo {
+		if m.nodes[key.Path] == nil {
+			delete(m.todo, key)
+		} else if key.Children == listings {
+			keys = append(keys, key)
+		}
+	}
+	nodes, errs := make([]session.Node, len(keys)), make([]error, len(keys))
+	session.Each(len(keys), func(i int) { nodes[i], errs[i] = m.read(ctx, r.Session, keys[i]) })
+	for i, key := range keys {
+		node, err := nodes[i], errs[i]
+		if session.Interrupted(err) || (err != nil && ctx.Err() != nil) {
+			interruption = err
+			continue
+		}
+		delete(m.todo, key)
+		if node.Watch != nil {
+			r.Listen(node.Watch)
+		}
+		switch {
+		case m.nodes[key.Path] == nil: // an ancestor went in this wave
+		case err != nil && !errors.Is(err, session.ErrNoNode):
+			m.fail(key, err)
+		case !listings:
+			m.setData(key.Path, node)
+		case err == nil: // if the node has gone, its data watch says so
+			m.setChildren(key.Path, node.Children)
+		}
+	}
+	return interruption
+}
+
+func (m *mirror) read(ctx context.Context, s *session.Session, key session.Key) (session.Node, error) {
+	switch {
+	case key.Children:
+		return s.Watch(ctx, session.Children, key.Path)
+	case key.Path == m.root: // the others' return shows in their parent's listing
+		return s.WatchOrAwait(ctx, session.Get, key.Path)
+	}
+	return s.Watch(ctx, session.Get, key.Path)
+}
+
+func (m *mirror) fail(key session.Key, err error) {
+	m.unreadable = append(m.unreadable, session.Key{Path: key.Path})
+	if known := m.nodes[key.Path]; !known.failed {
+		known.present, known.failed = true, true
+		m.changes[key.Path] = Change{Path: key.Path, Node: session.Node{Exists: true}, Err: err}
+	}
+}
+
+func (m *mirror) setData(path string, node session.Node) {
+	if !node.Exists {
+		m.remove(path)
+		return
+	}
+	known := m.nodes[path]
+	// The times tell nodes apart when a rebuilt ensemble reuses a zxid.
+	other := !known.present || known.failed || known.stat.Czxid != node.Stat.Czxid || known.stat.Ctime != node.Stat.Ctime
+	if other && known.depth > 0 {
+		m.todo[session.Key{Path: path, Children: true}] = struct{}{}
+	}
+	if other || known.stat.Mzxid != node.Stat.Mzxid || known.stat.Mtime != node.Stat.Mtime {
+		node.Watch = nil
+		m.changes[path] = Change{Path: path, Node: node}
+	}
+	known.present, known.failed, known.stat = true, false, node.Stat
+}
+
+func (m *mirror) setChildren(path string, names []string) {
+	known := m.nodes[path]
+	before := known.children
+	known.children = make(map[string]struct{}, len(names))
+	for _, name := range names {
+		known.children[name] = struct{}{}
+		if _, had := before[name]; had {
+			delete(before, name)
+			continue
+		}
+		child := zpath.Join(path, name)
+		m.nodes[child] = &mirrored{depth: known.depth - 1}
+		m.todo[session.Key{Path: child}] = struct{}{}
+	}
+	for name := range before {
+		m.remove(zpath.Join(path, name))
+	}
+}
+
+// remove forgets a node and all below it. The root stays known, as missing.
+func (m *mirror) remove(path string) {
+	known := m.nodes[path]
+	for name := range known.children {
+		m.remove(zpath.Join(path, name))
+	}
+	if known.present {
+		m.changes[path] = Change{Path: path}
+	}
+	if path == m.root {
+		*known = mirrored{depth: known.depth}
+		return
+	}
+	parent, name := zpath.Split(path)
+	delete(m.nodes[parent].children, name)
+	delete(m.nodes, path)
+}
