@@ -93,10 +93,11 @@ func TestBadValueLeavesTheLastGoodOne(t *testing.T) {
 func TestUnreadableNodeIsReportedUntilItCanBeRead(t *testing.T) {
 	Run(t, func(e *Env) {
 		e.Put(path, "1")
-		v := watch[int](e, e.Client())
+		v := watch[int](e, e.Client(ShortSession()))
 		owner := e.Client(recipes.WithDigestAuth("app", "secret"))
 		Must(e, owner.Delete(e.Ctx, path, 0))
-		Must(e, config.Set(e.Ctx, owner, path, 2))
+		e.Eventually("the deletion is reported", func() bool { return errors.Is(v.Err(), recipes.ErrNoNode) })
+		Must(e, config.Set(e.Ctx, owner, path, 2)) // Apache sends no event for this
 		e.Eventually("the refusal is reported", func() bool { return errors.Is(v.Err(), recipes.ErrNoAuth) })
 		Equal(e, v.Load(), 1)
 		_, err := owner.SetACL(e.Ctx, path, []recipes.ACL{recipes.WorldACL(recipes.PermAll)}, 0)

@@ -141,7 +141,7 @@ func TestNodeOfAnEarlierSessionIsNeverAdopted(t *testing.T) {
 		old := l.Client.State().SessionID
 		l.SetHook(func(f *faultproxy.Frame) faultproxy.Verdict {
 			created := len(l.Seen(Reply(faultproxy.Create))) > 0
-			if created && f.FromServer && l.Client.State().Status != recipes.Expired {
+			if state := l.Client.State(); created && f.FromServer && state.SessionID == old && state.Status != recipes.Expired {
 				return faultproxy.Sever
 			}
 			return faultproxy.Pass

@@ -55,7 +55,11 @@ func (c *pipe) pump(from, to net.Conn, fromServer bool) {
 			return
 		}
 		f := c.describe(b, fromServer, first)
-		switch c.proxy.judge(f) {
+		verdict := c.proxy.judge(f)
+		if c.ctx.Err() != nil { // severed while the hook held the frame
+			return
+		}
+		switch verdict {
 		case Pass:
 			err = writeFrame(to, f.Bytes)
 		case Answer:

@@ -51,7 +51,7 @@ type Session struct {
 	dialer  *dialer
 	ctx     context.Context
 	end     context.CancelCauseFunc
-	closers sync.WaitGroup
+	helpers sync.WaitGroup
 
 	id       atomic.Int64
 	lastZxid atomic.Int64
@@ -89,6 +89,7 @@ func Open(ctx context.Context, cfg Config, creds []Credential) (*Session, error)
 		s.Close()
 		return nil, err
 	}
+	s.helpers.Go(s.findHiddenCreations)
 	return s, nil
 }
 
@@ -146,7 +147,7 @@ func (s *Session) Close() {
 	s.watches.fireAll()
 	for range s.events { //nolint:revive // the channel closes when go-zookeeper's loop has ended
 	}
-	s.closers.Wait()
+	s.helpers.Wait()
 	if s.giveUp != nil {
 		s.giveUp.Stop()
 	}
@@ -155,7 +156,7 @@ func (s *Session) Close() {
 // retire stops go-zookeeper. It runs on its loop, between connections.
 func (s *Session) retire() {
 	<-s.hasConn
-	s.closers.Go(s.conn.Close)
+	s.helpers.Go(s.conn.Close)
 	// If Close has queued its request by the time the loop goes on, the loop
 	// answers it. Otherwise Close merely takes a second.
 	time.Sleep(2 * time.Millisecond)

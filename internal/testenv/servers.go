@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zookit/zookit/internal/apachetest"
+	"github.com/zookit/zookit/zkserver/zktest"
 )
 
 // Server is a server or an ensemble that belongs to one test.
@@ -23,13 +24,22 @@ type kind struct {
 }
 
 var kinds = []kind{
+	{name: Single, own: func(t *testing.T) Server { return bundled(t, 1) }},
+	{name: Ensemble, own: func(t *testing.T) Server { return bundled(t, 3) }},
 	{name: Apache, own: ownApache, shared: sharedApache},
 }
 
 // The names of the kinds.
 const (
-	Apache = "apache"
+	Single   = "zkserver"
+	Ensemble = "ensemble"
+	Apache   = "apache"
 )
+
+func bundled(t *testing.T, n int) Server {
+	cluster := zktest.Ensemble(t, n)
+	return Server{cluster.Addr(), func() { cluster.Restart(cluster.Leader()) }}
+}
 
 // ApacheOptions make Apache quick to start, and to expire sessions and reap nodes.
 var ApacheOptions = apachetest.Options{
