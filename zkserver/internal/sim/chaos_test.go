@@ -104,16 +104,24 @@ func runSeed(seed uint64, trace io.Writer) (*world, error) {
 		c.begin()
 		w.runFor(8 * tick)
 		c.end()
-		for _, m := range w.members {
-			m.insist(keep(fmt.Sprint("/healed-", m.id)))
-		}
-		w.converge()
-		for _, m := range w.members {
-			w.referee.audit(m)
-		}
+		w.settle()
 		w.referee.reached["an epoch established"] = len(w.referee.leaders)
 		w.referee.reached["a transaction committed"] = len(w.referee.committed)
 	})
+}
+
+// settle ends all faults, and demands progress and all that was acknowledged.
+func (w *world) settle() {
+	w.onSend = nil
+	w.heal()
+	w.startAll()
+	for _, m := range w.members {
+		m.insist(keep(fmt.Sprint("/healed-", m.id)))
+	}
+	w.converge()
+	for _, m := range w.members {
+		w.referee.audit(m)
+	}
 }
 
 // insist sends a request again and again, until it is answered.
@@ -189,9 +197,7 @@ var joining = map[zab.Kind]bool{zab.NewEpoch: true, zab.AckEpoch: true, zab.NewL
 
 func (c *chaos) end() {
 	c.tracef("the faults end")
-	c.raging, c.onSend = false, nil
-	c.heal()
-	c.startAll()
+	c.raging = false
 }
 
 func (c *chaos) repeat(pause time.Duration, do func()) {

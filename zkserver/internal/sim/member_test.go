@@ -22,6 +22,7 @@ type member struct {
 	wallOffset   time.Duration
 	mayHalt      bool  // whether the test expects the replica to stop itself
 	halted       error // why it did
+	foreign      bool  // whether its disk holds another ensemble's history, which the referee does not know
 }
 
 // process does for a replica what package engine does in a server.

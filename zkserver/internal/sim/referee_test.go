@@ -65,6 +65,10 @@ func (r *referee) sawMessage(from *member, to zab.ID, m *zab.Message) {
 
 // inspect checks a member after each of its steps.
 func (r *referee) inspect(m *member) {
+	if m.foreign {
+		r.require(!m.serving(), "a stranger never serves")
+		return
+	}
 	r.commit(m, m.zxid())
 	if digest, ok := r.digests[m.zxid()]; !ok {
 		r.digests[m.zxid()] = m.tree.Digest()
