@@ -25,6 +25,9 @@ const (
 type Options struct {
 	Config []string // zoo.cfg lines, which override the defaults
 	JVM    []string // arguments for java, such as system properties
+	// Program, if set, runs in place of Apache with the same zoo.cfg as its
+	// last argument. See Zookit.
+	Program []string
 }
 
 // Installed reports why Apache ZooKeeper cannot run here, or nil if it can.
@@ -50,7 +53,9 @@ func Need(t testing.TB, what string, missing error) {
 // Ensemble starts n servers that end with the test. One is a standalone server.
 func Ensemble(t testing.TB, n int, opts Options) []*Server {
 	t.Helper()
-	Need(t, "Apache ZooKeeper", Installed())
+	if opts.Program == nil {
+		Need(t, "Apache ZooKeeper", Installed())
+	}
 	servers, err := Start(t.TempDir(), n, opts)
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +81,7 @@ func Start(dir string, n int, opts Options) (servers []*Server, err error) {
 		config = append(config, fmt.Sprintf("server.%d=127.0.0.1:%d:%d", id, FreePort(), FreePort()))
 	}
 	for id := 1; id <= n; id++ {
-		s := &Server{dir: filepath.Join(dir, strconv.Itoa(id)), port: FreePort(), jvm: opts.JVM}
+		s := &Server{dir: filepath.Join(dir, strconv.Itoa(id)), port: FreePort(), jvm: opts.JVM, program: opts.Program}
 		if err := s.configure(id, append(config, opts.Config...)); err != nil {
 			return servers, err
 		}

@@ -21,9 +21,12 @@ type Server struct {
 	port int
 	jvm  []string
 
+	program []string
+
 	process *os.Process
 	exited  chan struct{}
 	output  bytes.Buffer // readable once exited is closed
+	exit    error        // likewise
 }
 
 // Addr is the server's client address.
@@ -45,6 +48,9 @@ func (s *Server) configure(id int, config []string) error {
 func (s *Server) Launch() error {
 	cmd := exec.Command("java", slices.Concat(s.jvm, []string{"-cp", classPath,
 		"org.apache.zookeeper.server.quorum.QuorumPeerMain", filepath.Join(s.dir, "zoo.cfg")})...)
+	if s.program != nil {
+		cmd = exec.Command(s.program[0], slices.Concat(s.program[1:], []string{filepath.Join(s.dir, "zoo.cfg")})...)
+	}
 	cmd.Stdout, cmd.Stderr = &s.output, &s.output
 	dieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
@@ -53,7 +59,7 @@ func (s *Server) Launch() error {
 	exited := make(chan struct{})
 	s.process, s.exited = cmd.Process, exited
 	go func() {
-		_ = cmd.Wait()
+		s.exit = cmd.Wait()
 		close(exited)
 	}()
 	return nil

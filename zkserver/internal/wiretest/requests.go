@@ -125,3 +125,37 @@ func DecodeStat(d *wire.Decoder) wire.Stat {
 		DataLength: d.Int32(), NumChildren: d.Int32(), Pzxid: d.Int64(),
 	}
 }
+
+// DecodeNames reads a list of children.
+func DecodeNames(d *wire.Decoder) (names []string) {
+	for range d.Count(4) {
+		names = append(names, d.Text())
+	}
+	return names
+}
+
+// Part is the result of one part of a multi.
+type Part struct {
+	Op   wire.Op
+	Code wire.Code
+	Path string
+	Stat wire.Stat
+}
+
+// DecodeMulti reads the reply to a multi.
+func DecodeMulti(d *wire.Decoder) (parts []Part) {
+	for op, more := d.MultiHeader(); more; op, more = d.MultiHeader() {
+		part := Part{Op: op}
+		if op == wire.OpCreate || op == wire.OpCreate2 {
+			part.Path = d.Text()
+		}
+		switch op {
+		case wire.OpCreate2, wire.OpSetData:
+			part.Stat = DecodeStat(d)
+		case wire.OpError:
+			part.Code = wire.Code(d.Int32())
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
