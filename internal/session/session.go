@@ -145,7 +145,7 @@ func (s *Session) Close() {
 	}
 	s.end(ErrClosed)
 	s.watches.fireAll()
-	for range s.events { //nolint:revive // the channel closes when go-zookeeper's loop has ended
+	for range s.events { // the channel closes when go-zookeeper's loop has ended
 	}
 	s.helpers.Wait()
 	if s.giveUp != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zookit/zookit/internal/apachetest"
+	"github.com/zookit/zookit/zkserver"
 	"github.com/zookit/zookit/zkserver/zktest"
 )
 
@@ -37,7 +38,8 @@ const (
 )
 
 func bundled(t *testing.T, n int) Server {
-	cluster := zktest.Ensemble(t, n)
+	// The suite has megabytes in flight on a busy machine, which must not pass for a dead leader.
+	cluster := zktest.Ensemble(t, n, func(cfg *zkserver.Config) { cfg.SyncLimit = 400 })
 	return Server{cluster.Addr(), func() { cluster.Restart(cluster.Leader()) }}
 }
 
