@@ -222,7 +222,7 @@ func (c *chaos) crash(m *member) {
 	pick(c.random, m.kill, m.cutPower)()
 	c.after(c.upTo(c.outage), func() {
 		if m.process == nil && c.oneIn(5) { // lose power again while recovering
-			m.disk.FailAfter(c.random.IntN(10))
+			m.disk.FailAfter(c.random.IntN(16))
 		}
 		m.start()
 		m.disk.FailAfter(-1)

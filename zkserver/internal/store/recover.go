@@ -29,8 +29,12 @@ func (s *Store) recover(initial zab.Chunks, restore func() zab.Restorer) (zab.St
 		if err != nil {
 			return zab.Stored{}, errors.Join(append(passedOver, err)...)
 		}
-		if len(passedOver) == 0 && end.restart > base && s.publishSnapshot(end.restart, receivedSuffix) == nil {
-			return s.recover(initial, restore) // Write was cut short after its record
+		if len(passedOver) == 0 && end.restart > base { // Write may have been cut short after its record
+			if err := s.publishSnapshot(end.restart, receivedSuffix); err == nil {
+				return s.recover(initial, restore)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return zab.Stored{}, err
+			}
 		}
 		if end.anchor != base {
 			return zab.Stored{}, errors.Join(append(passedOver, s.unmet(end))...)

@@ -75,7 +75,11 @@ func (s *Store) claim(dir string) error {
 		return fmt.Errorf("lock %s: %w", dir, err)
 	}
 	s.locks = append(s.locks, lock)
-	// A process that was killed may have left entries that only the page cache holds.
+	// A process that was killed, or a mkdir just now, may have left entries that
+	// only the page cache holds, here or on the way here.
+	for above := parent; above != filepath.Dir(above); above = filepath.Dir(above) {
+		_ = s.fs.SyncDir(filepath.Dir(above)) // it may not be this user's to open
+	}
 	return s.fs.SyncDir(dir)
 }
 
