@@ -175,3 +175,21 @@ func TestCloseDoesNotWaitForIdleConnections(t *testing.T) {
 	must(t, errors.Join(s.Err(), s.Close()))
 	mentions(t, s.WaitReady(t.Context()), "closed")
 }
+
+func TestAClientThatSlowlyTakesItsRepliesKeepsItsSession(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, zktest.Server(t).Addr())
+	s.do(wiretest.SetData(s.root, make([]byte, 500_000), -1))
+	session := wiretest.Session{Timeout: 2 * time.Second}
+	slow := dialWith(t, s.addr, session)
+	for range 60 {
+		slow.Queue(wiretest.Read(wire.OpGetData, s.root, false))
+	}
+	must(t, slow.Flush())
+	for range 60 {
+		time.Sleep(session.Timeout / 30) // the client's pace: twice its timeout in all
+		_, err := slow.Receive()
+		must(t, err)
+	}
+	slow.do(wiretest.Sync("/"))
+}

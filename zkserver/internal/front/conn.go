@@ -147,6 +147,7 @@ func (c *conn) take(frame []byte) error {
 		if !c.await(func() bool { return !c.full() }) {
 			return net.ErrClosed
 		}
+		c.active.Store(true) // its pings may be queued behind what it is slowly taking
 	}
 	return nil
 }
