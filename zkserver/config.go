@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"os"
 	"path/filepath"
 	"time"
 )
@@ -119,7 +120,16 @@ func (c Config) complete() (Config, error) {
 	var dataErr, logErr error
 	c.DataDir, dataErr = filepath.Abs(c.DataDir)
 	c.DataLogDir, logErr = filepath.Abs(cmp.Or(c.DataLogDir, c.DataDir))
+	if sameDir(c.DataDir, c.DataLogDir) {
+		c.DataLogDir = c.DataDir // or the server would find its own lock in the way
+	}
 	return c, errors.Join(dataErr, logErr)
+}
+
+func sameDir(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func (c *Config) checkStorage() error {

@@ -59,9 +59,23 @@ var comment = regexp.MustCompile(`(^|[\s\p{Z}])#.*`)
 
 func bare(value string) string { return strings.TrimSpace(comment.ReplaceAllString(value, "")) }
 
+// escape matches the uses of a backslash that people mean.
+var escape = regexp.MustCompile(`\\(u[[:xdigit:]]{4}|[\\:=#! ]|$)`)
+
+// checkBackslashes refuses what the format would silently drop: it reads
+// C:\zk\data as C:zkdata, which is an empty directory somewhere else.
+func checkBackslashes(text string) error {
+	for i, line := range strings.Split(text, "\n") {
+		if strings.Contains(escape.ReplaceAllString(bare(line), ""), `\`) {
+			return fmt.Errorf(`line %d: a lone backslash would be dropped: write / or \\`, i+1)
+		}
+	}
+	return nil
+}
+
 func (f *zooCfg) load(path string) error {
 	text, err := readText(path)
-	if err != nil {
+	if err := cmp.Or(err, checkBackslashes(text)); err != nil {
 		return err
 	}
 	file, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
@@ -265,8 +279,8 @@ func readSecret(path string) (string, error) {
 
 // parsePath refuses what would quietly become another directory than was meant.
 func parsePath(value string) (string, error) {
-	if strings.ContainsAny(value, "\"\t\n\r\f") || strings.HasPrefix(value, "'") || strings.HasPrefix(value, "~") {
-		return "", errors.New("want a plain path: no quotes, no ~, and / or \\\\ between its parts")
+	if strings.Contains(value, `"`) || strings.HasPrefix(value, "'") || strings.HasPrefix(value, "~") {
+		return "", errors.New("want a plain path: no quotes and no ~")
 	}
 	return value, nil
 }

@@ -1,0 +1,4 @@
+package zkserver
+
+// StartOn is Start on another file system.
+var StartOn = start
