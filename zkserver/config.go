@@ -163,6 +163,9 @@ func (c *Config) checkTimes() error {
 }
 
 func (c *Config) checkMembers() error {
+	if len(c.Members) < 2 && c.PeerListener != nil {
+		return errors.New("PeerListener is set, but there are no other Members")
+	}
 	if len(c.Members) == 0 {
 		return nil
 	}

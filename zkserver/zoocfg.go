@@ -85,6 +85,9 @@ func (f *zooCfg) load(path string) error {
 	for _, key := range file.Keys() {
 		value, _ := file.Get(key)
 		if err := f.set(strings.TrimSpace(key), bare(value)); err != nil {
+			if strings.Contains(strings.ToLower(key), "password") {
+				value = "***"
+			}
 			return fmt.Errorf("%s=%s: %w", key, bare(value), err)
 		}
 	}

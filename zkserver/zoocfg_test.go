@@ -101,6 +101,7 @@ func TestABadConfigNamesItsFileAndTheCause(t *testing.T) {
 		standalone + `dataDir=C:\zookeeper\data`:                   `line 3: a lone backslash`,
 		standalone + "minSessionTimeout=1000":                      "at least two ticks",
 		standalone + "secureClientPort=2281":                       "would not be safe",
+		standalone + "ssl.keyStore.password=hunter2":               "ssl.keyStore.password=***: ",
 		standalone + "group.1=1:2":                                 "would not be safe",
 		standalone + "server.1=host":                               "want host:port:port",
 		standalone + "server.one=host:2888:3888":                   "want a server id",

@@ -31,7 +31,6 @@ type call struct {
 	after  zab.Zxid // acknowledged to someone before this was sent
 	done   bool
 	code   wire.Code
-	reply  []byte
 }
 
 // dial asks a member that serves for a session, which is a new one for 0.
@@ -68,7 +67,7 @@ func (c *connection) ping() {
 // Answer implements replica.Caller.
 func (c *connection) Answer(zxid int64, code wire.Code, body []byte) {
 	call, r := c.calls.Pop(), &c.referee
-	call.done, call.code, call.reply = true, code, append([]byte(nil), body...)
+	call.done, call.code = true, code
 	// This is what makes writes, and a sync followed by a read, linearizable.
 	if zab.Zxid(zxid) <= call.after {
 		c.failf("member %d answers op %d at %v, though %v was acknowledged before it was sent", c.id, call.Op, zab.Zxid(zxid), call.after)
@@ -113,11 +112,10 @@ func (c *connection) keepAlive() {
 }
 
 // do sends a request and waits for it to succeed.
-func (c *connection) do(r wiretest.Request) *call {
+func (c *connection) do(r wiretest.Request) {
 	call := c.send(r)
 	c.runUntil("an answer", func() bool { return call.done || c.broken() })
 	if !call.done || call.code != wire.OK {
 		c.failf("op %d on member %d: answered %v, with code %d", r.Op, c.id, call.done, call.code)
 	}
-	return call
 }
