@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -107,11 +108,17 @@ func ConnectString(servers []*Server) string {
 	return strings.Join(addrs, ",")
 }
 
+// picked holds the ports given out, which stay unbound until their servers start.
+var picked sync.Map
+
 // FreePort picks an unused port below the range that the kernel hands out, so
 // that no outgoing connection takes it while its server is down.
 func FreePort() int {
 	for {
 		port := 10000 + rand.IntN(22000)
+		if _, taken := picked.LoadOrStore(port, true); taken {
+			continue
+		}
 		if l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
 			_ = l.Close()
 			return port
