@@ -35,15 +35,13 @@ func TestWhatANewLeaderServesOutlivesItAndAPowerCut(t *testing.T) {
 	})
 }
 
-// crashWhileJoining has a member lose power at some step of taking on the
-// leader's history, and then stand for election without that leader.
+// crashWhileJoining has a member lose power at some step of taking on a new
+// epoch's history, and then stand against one that is still in the old epoch.
 func crashWhileJoining(w *world) {
-	leader, _, joiner := w.trio()
+	leader, rival, joiner := w.trio()
 	joiner.kill()
 	leader.connect(0).writeSome(5)
-	leader.kill()
-	leader.start()
-	leader = w.leader()
+	rival.kill()
 	joiner.start()
 	joiner.awaitMessage(zab.NewLeader)
 	joiner.disk.FailAfter(w.random.IntN(10))
@@ -51,6 +49,7 @@ func crashWhileJoining(w *world) {
 	joiner.blackOut()
 	leader.blackOut()
 	joiner.start()
+	rival.start()
 	w.referee.audit(leader.successor())
 }
 
