@@ -7,7 +7,6 @@ import (
 
 	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/session"
-	"github.com/zookit/zookit/internal/zpath"
 	"github.com/zookit/zookit/recipes"
 )
 
@@ -25,14 +24,7 @@ func Set[T any](ctx context.Context, c *recipes.Client, path string, value T, op
 	if err != nil {
 		return err
 	}
-	for {
-		if err := replace(ctx, client, path, data, session.AnyVersion); !errors.Is(err, recipes.ErrNoNode) {
-			return err
-		}
-		if err := create(ctx, client, path, data); !session.LostRace(err) {
-			return err
-		}
-	}
+	return client.Publish(ctx, path, data)
 }
 
 // Update publishes change(current value) unless someone else has published in
@@ -44,6 +36,7 @@ func Update[T any](ctx context.Context, c *recipes.Client, path string, change f
 	ctx, call := client.Begin(ctx, "config.Update", path)
 	defer call.End(&err)
 	var none T
+	receipts := &core.Receipts{Client: client, Dir: path}
 	for {
 		value, node, err := s.read(ctx, client, path)
 		if err != nil {
@@ -56,12 +49,7 @@ func Update[T any](ctx context.Context, c *recipes.Client, path string, change f
 		if err != nil {
 			return none, err
 		}
-		if node.Exists {
-			err = replace(ctx, client, path, data, node.Stat.Version)
-		} else {
-			err = create(ctx, client, path, data)
-		}
-		if err == nil {
+		if err = receipts.Swap(ctx, path, node, data); err == nil {
 			return value, nil
 		} else if !session.LostRace(err) {
 			return none, err
@@ -88,21 +76,4 @@ func (s *settings[T]) read(ctx context.Context, c *core.Client, path string) (va
 		err = fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return value, node, err
-}
-
-func replace(ctx context.Context, c *core.Client, path string, data []byte, version int32) error {
-	return c.Once(ctx, path, session.Op{Kind: session.OpSet, Path: path, Data: data, Version: version})
-}
-
-// create returns ErrNoNode, for another try, after making missing parents.
-func create(ctx context.Context, c *core.Client, path string, data []byte) error {
-	err := c.Once(ctx, path, c.CreateOp(path, data, session.Persistent))
-	if !errors.Is(err, recipes.ErrNoNode) {
-		return err
-	}
-	parent, _ := zpath.Split(path)
-	if err := c.MakeDir(ctx, parent, session.Persistent); err != nil {
-		return err
-	}
-	return err
 }

@@ -14,6 +14,7 @@ import (
 	"errors"
 
 	"github.com/zookit/zookit/internal/core"
+	"github.com/zookit/zookit/internal/gate"
 	"github.com/zookit/zookit/internal/line"
 	"github.com/zookit/zookit/internal/session"
 	"github.com/zookit/zookit/recipes"
@@ -55,27 +56,17 @@ func New(c *recipes.Client, path string, opts ...Option) *Election {
 
 // Campaign stands as id and waits to be elected. If ctx ends first, it
 // withdraws. Release the lease to resign.
-func (e *Election) Campaign(ctx context.Context, id string) (_ *recipes.Lease, err error) {
-	ctx, call := e.line.Client.Begin(ctx, "election.Campaign", e.line.Path)
-	defer call.End(&err)
-	lease, err := e.line.Acquire(ctx, []byte(id), line.Wait)
-	return (*recipes.Lease)(lease), err
+func (e *Election) Campaign(ctx context.Context, id string) (*recipes.Lease, error) {
+	return e.gate(id).Acquire(ctx, "election.Campaign", line.Wait)
 }
+
+func (e *Election) gate(id string) gate.Gate { return gate.Of(e.line, []byte(id)) }
 
 // Run stands as id and runs work while it leads. If leadership is lost, the
 // work's context ends, and once it has returned Run stands again. If work
 // returns while still leading, Run resigns and returns its result.
-func (e *Election) Run(ctx context.Context, id string, work func(context.Context, *recipes.Lease) error) (err error) {
-	ctx, call := e.line.Client.Begin(ctx, "election.Run", e.line.Path)
-	defer func() { call.Finish(err) }()
-	for {
-		lost, err := e.line.Do(ctx, call, []byte(id), func(ctx context.Context, l *core.Lease) error {
-			return work(ctx, (*recipes.Lease)(l))
-		})
-		if !lost || e.line.Client.Closing().Err() != nil {
-			return err
-		}
-	}
+func (e *Election) Run(ctx context.Context, id string, work func(context.Context, *recipes.Lease) error) error {
+	return e.gate(id).Run(ctx, "election.Run", work)
 }
 
 // Candidates returns the leader, followed by the others in order.

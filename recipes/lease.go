@@ -39,7 +39,18 @@ func (l *Lease) ValidUntil() time.Time { return l.core().ValidUntil() }
 // ended or no server can be reached; ctx bounds only the wait. A second call
 // changes nothing, and releasing a lost lease is no error.
 func (l *Lease) Release(ctx context.Context) (err error) {
-	ctx, call := l.core().Client().Begin(ctx, "Release", l.core().Claim().Node)
+	ctx, call := l.core().Client().Begin(ctx, "Release", l.core().Claim().Nodes[0])
 	defer call.End(&err)
 	return l.core().Release(ctx)
+}
+
+// Contender is one who holds a lock or waits for it. Of one whose ACL hides it
+// from us, only Node and Shared are set.
+type Contender struct {
+	Node      string // its path
+	Shared    bool   // it is a reader
+	Owner     string // its node's data
+	Token     int64  // that its lease has or will have; a downgraded reader's lease has a lower one
+	SessionID int64
+	Since     time.Time // when it joined the line
 }

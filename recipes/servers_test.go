@@ -7,12 +7,12 @@ import (
 
 func TestParseServers(t *testing.T) {
 	for text, want := range map[string][]string{ // the servers, then the chroot
-		"a":                      {"a:2181", ""},
-		" a:1 , b:2,/app/v1/ \n": {"a:1", "b:2", "/app/v1"},
-		"[::1],[::1]:2/":         {"[::1]:2181", "[::1]:2", ""},
+		"a":                       {"a:2181", ""},
+		"\ta:1 , b:2,/app/v1/ \n": {"a:1", "b:2", "/app/v1"},
+		"[::1],[::1]:2/":          {"[::1]:2181", "[::1]:2", ""},
 	} {
 		servers, chroot, err := parseServers(text)
-		if got := append(servers, chroot); err != nil || !slices.Equal(got, want) {
+		if got := slices.Concat(servers, []string{chroot}); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gives %q, %v; want %q", text, got, err, want)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/session"
@@ -39,7 +40,7 @@ func OpCheck(path string, version int32) Op {
 // OpCheckLease requires that the lease is held. The server decides, so the
 // transaction cannot land after another holder's, however long it was delayed.
 // It fails with [ErrLeaseLost] or [ErrReleased].
-func OpCheckLease(l *Lease) Op { return Op{op: l.core().Check(), lease: l} }
+func OpCheckLease(l *Lease) Op { return Op{op: l.core().Checks()[0], lease: l} }
 
 // Result is what an [Op] gave.
 type Result struct {
@@ -81,24 +82,39 @@ func (c *Client) Txn(ctx context.Context, ops ...Op) ([]Result, error) {
 }
 
 func (c *Client) commit(ctx context.Context, s *session.Session, ops []Op) ([]session.Result, error) {
-	steps := make([]session.Op, len(ops))
+	var steps []session.Op
+	var from []int // the index in ops of each step
 	for i, op := range ops {
-		var err error
-		if steps[i], err = op.prepare(c); err != nil {
+		prepared, err := op.prepare(c)
+		if err != nil {
 			return nil, &session.OpError{Index: i, Op: op.op, Err: err}
 		}
+		steps, from = append(steps, prepared...), append(from, slices.Repeat([]int{i}, len(prepared))...)
 	}
-	return s.Multi(ctx, steps...)
+	outcome, err := s.Multi(ctx, steps...)
+	if refusal, ok := errors.AsType[*session.OpError](err); ok {
+		refusal.Index = from[refusal.Index]
+	}
+	if err != nil {
+		return nil, err
+	}
+	results := make([]session.Result, len(ops))
+	for step, result := range outcome {
+		results[from[step]] = result
+	}
+	return results, nil
 }
 
-func (op Op) prepare(c *Client) (session.Op, error) {
+// prepare gives several steps only for a lease that rests on several nodes.
+func (op Op) prepare(c *Client) ([]session.Op, error) {
 	switch {
 	case op.lease != nil:
-		return op.op, op.lease.Err()
+		return op.lease.core().Checks(), op.lease.Err()
 	case op.op.Kind != session.OpCreate:
-		return op.op, nil
+		return []session.Op{op.op}, nil
 	case op.creation.container || op.creation.expiring || op.creation.parents:
-		return op.op, fmt.Errorf("%w: a transaction cannot make a container, a TTL node or parents", ErrBadArguments)
+		return nil, fmt.Errorf("%w: a transaction cannot make a container, a TTL node or parents", ErrBadArguments)
 	}
-	return op.creation.op(c, op.op.Path, op.op.Data)
+	step, err := op.creation.op(c, op.op.Path, op.op.Data)
+	return []session.Op{step}, err
 }

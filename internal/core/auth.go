@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/go-zookeeper/zk"
@@ -48,15 +47,4 @@ func (c *Client) ACL() []session.ACL {
 // CreateOp is a create with the client's access list.
 func (c *Client) CreateOp(path string, data []byte, mode session.Mode) session.Op {
 	return session.Op{Kind: session.OpCreate, Path: path, Data: data, Mode: mode, ACL: c.ACL()}
-}
-
-// MakeDir makes sure that path exists, making it and missing ancestors with the given mode.
-func (c *Client) MakeDir(ctx context.Context, path string, mode session.Mode) error {
-	return c.Settle(ctx, func(s *session.Session) error {
-		_, err := s.CreateAll(ctx, c.CreateOp(path, []byte{}, mode), mode)
-		if errors.Is(err, session.ErrNodeExists) {
-			return nil
-		}
-		return err
-	})
 }

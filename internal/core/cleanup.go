@@ -40,13 +40,17 @@ func (c *Client) CleanUp(owner *session.Session, path string, remove func(contex
 	return cleanup
 }
 
-// Remove is CleanUp for a node whose name no one else will ever use.
-func (c *Client) Remove(owner *session.Session, path string) *Cleanup {
-	return c.CleanUp(owner, path, func(ctx context.Context, s *session.Session) error { return s.Delete(ctx, path) })
+// Remove is CleanUp for nodes whose names no one else will ever use.
+func (c *Client) Remove(owner *session.Session, paths ...string) *Cleanup {
+	return c.CleanUp(owner, paths[0], func(ctx context.Context, s *session.Session) error { return s.Delete(ctx, paths...) })
 }
 
 // Wait returns when the nodes are gone, or are bound to go with their session.
+// A nil Cleanup has nothing to remove.
 func (u *Cleanup) Wait(ctx context.Context) error {
+	if u == nil {
+		return nil
+	}
 	select {
 	case <-u.done:
 	case <-u.owner.Done():

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zookit/zookit/internal/session"
@@ -25,28 +26,37 @@ var (
 	ErrNodeGone = errors.New("its node was deleted")
 )
 
-// Claim is an ephemeral node that has won what it stood in line for.
+// Claim is one or more ephemeral nodes that have won what they stood for.
 type Claim struct {
 	Recipe  string
 	Session *session.Session
-	Node    string
-	Token   int64          // the node's czxid
-	Watch   *session.Watch // on the node
+	Nodes   []string
+	Token   int64
+	// Watches tell of the nodes' deletion. Without any, a lease sets its own
+	// once it has lasted a moment, which most never do.
+	Watches []*session.Watch
+	// Remove starts removing the nodes.
+	Remove func() *Cleanup
 }
+
+// unwatched is how long a lease may go without watches on its nodes.
+const unwatched = 100 * time.Millisecond
 
 // Lease is a claim, for as long as the session is sure to be alive.
 type Lease struct {
-	client  *Client
-	claim   Claim
-	margin  time.Duration
-	granted time.Time
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	remove  func() *Cleanup // starts once
+	client   *Client
+	claim    Claim
+	margin   time.Duration
+	granted  time.Time
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	removal  sync.Once
+	cleanup  *Cleanup     // set by removal
+	spending atomic.Int32 // while above zero, the holder itself may be deleting the nodes
 
 	mu       sync.Mutex
 	timer    *time.Timer
-	watch    *session.Watch
+	watches  []*session.Watch
 	stopWork context.CancelCauseFunc // set by Do
 }
 
@@ -59,19 +69,20 @@ func (c *Client) Grant(ctx context.Context, claim Claim) (*Lease, error) {
 		if probed {
 			c.pause(ctx, s.Timeout()/64, c.state.Load())
 		}
-		if err := s.Probe(ctx, claim.Node); err != nil {
+		if err := s.Probe(ctx, claim.Nodes[0]); err != nil {
 			return nil, err
 		}
 	}
 	l := &Lease{client: c, claim: claim, margin: max(c.cfg.LeaseMargin, s.Timeout()/10), granted: time.Now()}
 	l.ctx, l.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	l.remove = sync.OnceValue(func() *Cleanup { return c.Remove(s, claim.Node) })
 	if err := c.enrol(l); err != nil {
 		l.cancel(err)
 		return nil, err
 	}
-	l.listen(claim.Watch)
-	l.tend()
+	for _, w := range claim.Watches {
+		l.listen(w)
+	}
+	l.after(min(unwatched, s.Timeout()/64), l.settleIn)
 	return l, nil
 }
 
@@ -118,11 +129,52 @@ func (l *Lease) ValidUntil() time.Time {
 	return l.claim.Session.AliveUntil().Add(-l.margin)
 }
 
-// Check is an operation that fails a transaction once the lease's node is gone.
-func (l *Lease) Check() session.Op {
-	// The path was valid when the node was made.
-	op, _ := l.claim.Session.Resolve(session.Op{Kind: session.OpCheck, Path: l.claim.Node, Version: session.AnyVersion})
-	return op
+// Checks are the operations that fail a transaction once a node of the lease is gone.
+func (l *Lease) Checks() []session.Op {
+	ops := make([]session.Op, len(l.claim.Nodes))
+	for i, node := range l.claim.Nodes {
+		// The path was valid when the node was made.
+		ops[i], _ = l.claim.Session.Resolve(session.Op{Kind: session.OpCheck, Path: node, Version: session.AnyVersion})
+	}
+	return ops
+}
+
+// HandOver ends the lease as released, and leaves its nodes to the caller. It
+// fails if the lease had ended.
+func (l *Lease) HandOver() error {
+	if l.Err() != nil || !l.end(ErrReleased) {
+		return l.Err()
+	}
+	l.removal.Do(func() {})
+	return nil
+}
+
+// Spend runs commit, a transaction that deletes the leases' nodes. If it
+// succeeds they end as released, and otherwise they go on.
+func Spend(leases []*Lease, commit func() error) error {
+	for _, l := range leases {
+		if err := l.Err(); err != nil {
+			return err
+		}
+	}
+	for _, l := range leases {
+		l.spending.Add(1)
+	}
+	err := commit()
+	for _, l := range leases {
+		if err == nil {
+			_ = l.HandOver() // if it lapsed meanwhile, the server's word still stands
+		}
+		if l.spending.Add(-1); err != nil {
+			l.watchNodes()
+		}
+	}
+	return err
+}
+
+func (l *Lease) remove() *Cleanup {
+	l.removal.Do(func() { l.cleanup = l.claim.Remove() })
+	return l.cleanup
 }
 
 // Release ends the lease and removes its node; ctx bounds only the wait.
@@ -139,7 +191,7 @@ func (l *Lease) Lose(reason error) {
 		return
 	}
 	l.client.telemetry.leaseLost(l.ctx, l.claim.Recipe)
-	l.client.Logger().Warn("zookit: lease lost", "path", l.claim.Node, "token", l.claim.Token, "reason", reason)
+	l.client.Logger().Warn("zookit: lease lost", "path", l.claim.Nodes[0], "token", l.claim.Token, "reason", reason)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The session may yet survive, and its node would block everyone. The holder
@@ -163,8 +215,8 @@ func (l *Lease) end(cause error) bool {
 	if l.timer != nil {
 		l.timer.Stop()
 	}
-	if l.watch != nil {
-		l.watch.Forget((*nodeListener)(l))
+	for _, w := range l.watches {
+		w.Forget((*nodeListener)(l))
 	}
 	l.mu.Unlock()
 
@@ -174,58 +226,4 @@ func (l *Lease) end(cause error) bool {
 	c.mu.Unlock()
 	c.telemetry.held(l.ctx, l.claim.Recipe, time.Since(l.granted))
 	return true
-}
-
-// tend ends the lease if it has lapsed, keeps it alive if not, and comes again.
-func (l *Lease) tend() {
-	if l.Err() != nil {
-		return
-	}
-	s := l.claim.Session
-	next := s.Prolong(l.claim.Node, func(probe func()) { l.client.Go(probe) })
-	// Timers stand still during a suspend, so look at the clocks often.
-	next = min(next, s.TimeLeft()-l.margin, s.Timeout()/16)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.ctx.Err() == nil {
-		l.timer = time.AfterFunc(next, l.tend)
-	}
-}
-
-func (l *Lease) listen(w *session.Watch) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.ctx.Err() == nil {
-		l.watch = w
-		w.Notify((*nodeListener)(l))
-	}
-}
-
-// nodeListener hears of changes to the lease's own node.
-type nodeListener Lease
-
-func (n *nodeListener) Fired(w *session.Watch) {
-	l := (*Lease)(n)
-	l.client.Go(func() { l.recheck(w) })
-}
-
-// recheck ends the lease if its node is gone. A change of its data means nothing.
-func (l *Lease) recheck(fired *session.Watch) {
-	if event, _ := fired.Event(); event == session.Deleted {
-		l.Lose(ErrNodeGone)
-		return
-	}
-	var node session.Node
-	err := l.client.Persist(l.ctx, func(*session.Session) (err error) {
-		node, err = l.claim.Session.Watch(l.ctx, session.Get, l.claim.Node)
-		return err
-	})
-	switch {
-	case errors.Is(err, session.ErrNoNode), err == nil && node.Stat.Czxid != l.claim.Token:
-		l.Lose(ErrNodeGone)
-	case err != nil:
-		l.Lose(err)
-	default:
-		l.listen(node.Watch)
-	}
 }

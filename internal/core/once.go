@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -12,52 +14,146 @@ import (
 	"github.com/zookit/zookit/internal/zpath"
 )
 
-// ReceiptPrefix starts the name of a node that Once makes.
+// ReceiptPrefix starts the name of a receipt.
 const ReceiptPrefix = "_receipt_"
 
-// Once applies a transaction exactly once, even if replies are lost.
-//
-// The transaction also creates a receipt, an ephemeral child of dir. A repeat
-// is refused for it, and it shows whether the first try got through. The
-// outcome stays unknown only if the session or ctx ends first, or if dir allows
-// no such child.
-func (c *Client) Once(ctx context.Context, dir string, ops ...session.Op) error {
-	receipt := c.CreateOp(zpath.Join(dir, ReceiptPrefix+uuid.NewString()), []byte{}, session.Ephemeral)
-	// Deleting it once proves that the ACL will let us delete it afterwards.
-	undo := session.Op{Kind: session.OpDelete, Path: receipt.Path, Version: session.AnyVersion}
-	txn := slices.Concat(ops, []session.Op{receipt, undo, receipt})
+// linger is how long a reusable receipt waits for its next use.
+const linger = 25 * time.Millisecond
 
-	var owner *session.Session
-	unsure := false
-	err := c.Settle(ctx, func(s *session.Session) error {
-		if unsure && s != owner {
-			return owner.Err()
+// Receipts applies transactions exactly once, even if replies are lost.
+//
+// Each transaction also creates a receipt, an ephemeral child of Dir, or raises
+// the version of one. A repeat is refused for it, and it shows whether the first
+// try got through. The outcome stays unknown only if the session or the context
+// ends first, or if Dir allows no such child.
+type Receipts struct {
+	Client *Client
+	Dir    string
+	// Parents is the mode of the missing ancestors of any node that is created.
+	Parents session.Mode
+	// Reuse keeps a receipt for a moment, which saves a busy caller every second write.
+	Reuse bool
+
+	mu    sync.Mutex
+	spare []*receipt
+}
+
+type receipt struct {
+	owner  *session.Session
+	path   string
+	uses   int32
+	unsure bool        // whether its next use has been applied
+	expiry *time.Timer // runs while it is spare
+}
+
+// errNoReceipt means that a transaction was refused only because of its receipt.
+var errNoReceipt = errors.New("no receipt")
+
+// Once applies ops. Their results are nil if the reply was lost, as they are
+// from session.Multi after it made a container.
+func (r *Receipts) Once(ctx context.Context, ops ...session.Op) (results []session.Result, err error) {
+	var slip *receipt
+	err = r.Client.Settle(ctx, func(s *session.Session) (err error) {
+		if slip != nil && slip.unsure && slip.owner != s {
+			return slip.owner.Err()
 		}
-		owner = s
-		_, err := s.Multi(ctx, txn...)
-		if _, refused := errors.AsType[*session.OpError](err); refused && unsure {
-			node, readErr := s.Read(ctx, session.Exists, receipt.Path)
-			if readErr != nil || node.Exists {
-				return readErr
-			}
-			unsure = false
+		if slip == nil || slip.owner != s {
+			r.discard(slip)
+			slip = r.take(s)
 		}
-		unsure = unsure || errors.Is(err, session.ErrOutcomeUnknown)
+		results, err = r.try(ctx, slip, ops)
 		return err
 	})
-	if err == nil || unsure {
-		_ = c.Remove(owner, receipt.Path).Wait(ctx) // the write's outcome does not depend on it
+	if slip == nil {
+		return nil, err
 	}
-	if err != nil && unsure {
-		return Unsettled(err)
+	if slip.unsure {
+		r.discard(slip)
+		return nil, Unsettled(err)
 	}
-	if refusal, ok := errors.AsType[*session.OpError](err); ok && refusal.Index >= len(ops) {
-		return c.Retry(ctx, func(s *session.Session) error {
-			_, err := s.Multi(ctx, ops...)
+	if errors.Is(err, errNoReceipt) {
+		if r.discard(slip); slip.uses > 0 { // someone deleted it
+			return r.Once(ctx, ops...)
+		}
+		err = r.Client.Retry(ctx, func(s *session.Session) (err error) {
+			results, err = s.MultiAll(ctx, r.Parents, ops...)
 			return err
 		})
+	} else if r.Reuse && slip.uses > 0 {
+		r.keep(slip)
+	} else {
+		_ = r.discard(slip).Wait(ctx) // the write's outcome does not depend on it
 	}
-	return err
+	return results, err
+}
+
+func (r *Receipts) try(ctx context.Context, slip *receipt, ops []session.Op) ([]session.Result, error) {
+	s := slip.owner
+	results, err := s.MultiAll(ctx, r.Parents, slices.Concat(ops, r.stamp(slip))...)
+	refusal, refused := errors.AsType[*session.OpError](err)
+	if refused && slip.unsure {
+		node, readErr := s.Read(ctx, session.Exists, slip.path)
+		switch {
+		case readErr != nil:
+			return nil, readErr
+		case !node.Exists && slip.uses > 0:
+			return nil, errors.New("its receipt was deleted")
+		case node.Exists && node.Stat.Version == slip.uses:
+			err = nil
+		}
+		slip.unsure = false
+	}
+	switch {
+	case err == nil:
+		slip.uses, slip.unsure = slip.uses+1, false
+		return results[:min(len(results), len(ops))], nil
+	case refused && refusal.Index >= len(ops):
+		return nil, errNoReceipt
+	}
+	slip.unsure = slip.unsure || errors.Is(err, session.ErrOutcomeUnknown)
+	return nil, err
+}
+
+// stamp records the next use of a receipt.
+func (r *Receipts) stamp(slip *receipt) []session.Op {
+	if slip.uses > 0 {
+		return []session.Op{{Kind: session.OpSet, Path: slip.path, Data: []byte{}, Version: slip.uses - 1}}
+	}
+	// Deleting it once proves that the ACL will let us delete it afterwards.
+	create := r.Client.CreateOp(slip.path, []byte{}, session.Ephemeral)
+	return []session.Op{create, session.DeleteOps(slip.path)[0], create}
+}
+
+func (r *Receipts) take(s *session.Session) *receipt {
+	const mostUses = 1 << 30
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, slip := range slices.Backward(r.spare) {
+		if slip.owner == s && slip.uses < mostUses && slip.expiry.Stop() {
+			r.spare = slices.Delete(r.spare, i, i+1)
+			return slip
+		}
+	}
+	return &receipt{owner: s, path: zpath.Join(r.Dir, ReceiptPrefix+uuid.NewString())}
+}
+
+func (r *Receipts) keep(slip *receipt) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.spare = append(r.spare, slip)
+	slip.expiry = time.AfterFunc(linger, func() {
+		r.mu.Lock()
+		r.spare = slices.DeleteFunc(r.spare, func(other *receipt) bool { return other == slip })
+		r.mu.Unlock()
+		r.discard(slip)
+	})
+}
+
+func (r *Receipts) discard(slip *receipt) *Cleanup {
+	if slip == nil || (slip.uses == 0 && !slip.unsure) {
+		return nil
+	}
+	return r.Client.Remove(slip.owner, slip.path)
 }
 
 // Unsettled marks err as having ended the search for a write's outcome. The
@@ -69,4 +165,28 @@ func Unsettled(err error) error {
 		}
 	}
 	return fmt.Errorf("%w: %s", session.ErrOutcomeUnknown, err.Error())
+}
+
+// Publish sets a persistent node's data exactly once, making the node and its parents if need be.
+func (c *Client) Publish(ctx context.Context, path string, data []byte) error {
+	receipts := &Receipts{Client: c, Dir: path}
+	for {
+		_, err := receipts.Once(ctx, session.Op{Kind: session.OpSet, Path: path, Data: data, Version: session.AnyVersion})
+		if !errors.Is(err, session.ErrNoNode) {
+			return err
+		}
+		if _, err = receipts.Once(ctx, c.CreateOp(path, data, session.Persistent)); !session.LostRace(err) {
+			return err
+		}
+	}
+}
+
+// Swap is Once for writing a persistent node that is still as it was read.
+func (r *Receipts) Swap(ctx context.Context, path string, read session.Node, data []byte) error {
+	op := session.Op{Kind: session.OpSet, Path: path, Data: data, Version: read.Stat.Version}
+	if !read.Exists {
+		op = r.Client.CreateOp(path, data, session.Persistent)
+	}
+	_, err := r.Once(ctx, op)
+	return err
 }

@@ -42,7 +42,7 @@ func newTelemetry(tracers trace.TracerProvider, meters metric.MeterProvider) (*t
 		metric.WithUnit("{client}"), metric.WithDescription("Open clients, by the state of their session."))
 	t := &telemetry{
 		tracer:       tracers.Tracer(scope),
-		wait:         seconds("zookit.wait.duration", "Time from asking for a lease to getting it or giving up."),
+		wait:         seconds("zookit.wait.duration", "Time from asking for a lease or an item to getting it or giving up."),
 		hold:         seconds("zookit.hold.duration", "Time for which a lease was held."),
 		retries:      counter("zookit.retries", "{retry}", "Attempts repeated for want of a connection."),
 		sessionsLost: counter("zookit.sessions.lost", "{session}", "Sessions that expired or were given up."),

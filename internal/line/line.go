@@ -1,10 +1,11 @@
-// Package line is the waiting line under locks and elections: ephemeral
+// Package line is the waiting line under locks, elections and the like: ephemeral
 // sequential nodes in one directory, served in order.
 //
 // Three rules keep it safe and quiet:
 //
-//   - A contender enters only after a listing that shows its own node and nothing
-//     ahead that blocks it. A blocker's deletion is merely a reason to look.
+//   - A contender enters only once it knows that its own node stands and that
+//     nothing ahead blocks it, from a listing or from the last holder's note.
+//     A blocker's deletion is merely a reason to look.
 //   - It watches its nearest blocker and its own node, nothing else.
 //   - Its name is unique to one acquisition in one session, so a create whose
 //     reply was lost can be found, and a late delete can hit nothing else.
@@ -14,6 +15,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/zookit/zookit/internal/core"
@@ -27,8 +29,12 @@ type Line struct {
 	Path   string
 	Recipe string // for telemetry
 	Marker Marker
-	// Blocks says whether an earlier contender keeps ours waiting. Nil means that all do.
-	Blocks func(Marker) bool
+	Rule   Rule // nil lets in only the first
+	// Paired adds a second node to each of ours, under a name that kazoo sees.
+	Paired bool
+	// Also lists more directories. A contender joins them all in one transaction,
+	// so any two stand in the same order everywhere and cannot deadlock.
+	Also []string
 }
 
 // Entry is a contender with its node. Of one that we may not read, only the name is known.
@@ -45,7 +51,7 @@ func (l Line) Entries(ctx context.Context) (entries []Entry, err error) {
 		}
 		contenders, err := l.List(ctx, s)
 		if err == nil {
-			entries, err = l.read(ctx, s, contenders)
+			entries, err = l.Read(ctx, s, slices.DeleteFunc(contenders, Contender.twin))
 		}
 		return err
 	})
@@ -72,7 +78,7 @@ func (l Line) Order(ctx context.Context, s *session.Session, children []string) 
 			l.Client.WarnOnce("zookit: ignoring a node that is not a contender", l.Node(name))
 			continue
 		}
-		if !c.Marker.sees(l.Marker) {
+		if !c.Marker.sees(l.Marker) && !c.twin() && (!l.Paired || !c.kazoo()) {
 			l.Client.WarnOnce("zookit: a contender marked "+string(c.Marker)+" may not see ours, marked "+
 				string(l.Marker)+", and could enter beside them", l.Path)
 		}
@@ -85,13 +91,23 @@ func (l Line) Order(ctx context.Context, s *session.Session, children []string) 
 	return contenders, nil
 }
 
-// orderByCreation puts first those whose age is hidden from us, which is the safe guess.
+// orderByCreation keeps the numbers of those that came before the overflow, as
+// a downgraded reader's place is in its number alone. Of the rest it puts first
+// those whose age is hidden from us, which is the safe guess.
 func (l Line) orderByCreation(ctx context.Context, s *session.Session, contenders []Contender) ([]Contender, error) {
-	entries, err := l.read(ctx, s, contenders)
+	entries, err := l.Read(ctx, s, contenders)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Stat.Czxid, b.Stat.Czxid) })
+	age := func(e Entry) int64 {
+		if e.precedesOverflow() {
+			return math.MinInt64 + int64(e.number)
+		}
+		return e.Stat.Czxid
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { // a twin shares its partner's age, and sorts after it
+		return cmp.Or(cmp.Compare(age(a), age(b)), cmp.Compare(a.Name, b.Name))
+	})
 	contenders = contenders[:0]
 	for _, e := range entries {
 		contenders = append(contenders, e.Contender)
@@ -99,8 +115,8 @@ func (l Line) orderByCreation(ctx context.Context, s *session.Session, contender
 	return contenders, nil
 }
 
-// read fetches the contenders' nodes, leaving out those that have gone.
-func (l Line) read(ctx context.Context, s *session.Session, contenders []Contender) ([]Entry, error) {
+// Read fetches the contenders' nodes, leaving out those that have gone.
+func (l Line) Read(ctx context.Context, s *session.Session, contenders []Contender) ([]Entry, error) {
 	nodes, errs := make([]session.Node, len(contenders)), make([]error, len(contenders))
 	session.Each(len(contenders), func(i int) {
 		nodes[i], errs[i] = s.Read(ctx, session.Get, l.Node(contenders[i].Name))

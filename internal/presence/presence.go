@@ -164,8 +164,5 @@ func (n *Node[T]) Withdraw(ctx context.Context) error {
 	n.mu.Lock()
 	n.withdrawn = true
 	n.mu.Unlock()
-	if cleanup := n.withdraw(); cleanup != nil {
-		return cleanup.Wait(ctx)
-	}
-	return nil
+	return n.withdraw().Wait(ctx)
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-zookeeper/zk"
 )
@@ -42,6 +43,20 @@ var (
 	errUndecodable = zk.ErrAPIError
 )
 
+var refusals = map[error]error{
+	zk.ErrNoNode:                  ErrNoNode,
+	zk.ErrNodeExists:              ErrNodeExists,
+	zk.ErrBadVersion:              ErrBadVersion,
+	zk.ErrNotEmpty:                ErrNotEmpty,
+	zk.ErrNoChildrenForEphemerals: ErrEphemeralParent,
+	zk.ErrNoAuth:                  ErrNoAuth,
+	zk.ErrInvalidACL:              ErrInvalidACL,
+	zk.ErrAuthFailed:              ErrAuthFailed,
+	zk.ErrBadArguments:            ErrBadArguments,
+}
+
+var losses = []error{zk.ErrConnectionClosed, zk.ErrClosing, zk.ErrSessionExpired, zk.ErrSessionMoved, zk.ErrShortBuffer}
+
 // translate maps an error of go-zookeeper onto the three outcomes of a call.
 func translate(err error, write bool) error {
 	if err == nil {
@@ -51,28 +66,13 @@ func translate(err error, write bool) error {
 	if write {
 		lost = errReplyLost
 	}
-	switch err { //nolint:errorlint // go-zookeeper never wraps these
-	case zk.ErrNoNode:
-		return ErrNoNode
-	case zk.ErrNodeExists:
-		return ErrNodeExists
-	case zk.ErrBadVersion:
-		return ErrBadVersion
-	case zk.ErrNotEmpty:
-		return ErrNotEmpty
-	case zk.ErrNoChildrenForEphemerals:
-		return ErrEphemeralParent
-	case zk.ErrNoAuth:
-		return ErrNoAuth
-	case zk.ErrInvalidACL:
-		return ErrInvalidACL
-	case zk.ErrAuthFailed:
-		return ErrAuthFailed
-	case zk.ErrBadArguments:
-		return ErrBadArguments
-	case zk.ErrNoServer:
+	if refusal, ok := refusals[err]; ok {
+		return refusal
+	}
+	switch {
+	case errors.Is(err, zk.ErrNoServer):
 		return ErrDisconnected
-	case zk.ErrConnectionClosed, zk.ErrClosing, zk.ErrSessionExpired, zk.ErrSessionMoved, zk.ErrShortBuffer:
+	case slices.Contains(losses, err):
 		return lost
 	}
 	// Codes that go-zookeeper has no name for reach us only as text.

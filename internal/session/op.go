@@ -54,8 +54,19 @@ type Op struct {
 	Mode    Mode
 	TTL     time.Duration
 	ACL     []ACL
+	// ParentData goes into the node's parent, if that has to be made.
+	ParentData []byte
 
 	resolved bool // Path already includes the chroot
+}
+
+// DeleteOps delete paths whatever their versions.
+func DeleteOps(paths ...string) []Op {
+	ops := make([]Op, len(paths))
+	for i, path := range paths {
+		ops[i] = Op{Kind: OpDelete, Path: path, Version: AnyVersion}
+	}
+	return ops
 }
 
 // Result is the outcome of an Op: a create's path, or a set's new Stat.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -41,6 +42,10 @@ func (s *Session) Read(ctx context.Context, q Query, path string) (Node, error) 
 	if err != nil {
 		return Node{}, err
 	}
+	return s.read(ctx, q, full)
+}
+
+func (s *Session) read(ctx context.Context, q Query, full string) (Node, error) {
 	return call(ctx, s, reads, pathRequestSize(full)+1, func() (Node, error) { return s.ask(q, full, false) })
 }
 
@@ -121,6 +126,17 @@ func Each(n int, read func(i int)) {
 	}
 	work()
 	others.Wait()
+}
+
+// ReadAll asks q about each path. A missing node is no error: its answer says so.
+func (s *Session) ReadAll(ctx context.Context, q Query, paths []string) ([]Node, error) {
+	nodes, errs := make([]Node, len(paths)), make([]error, len(paths))
+	Each(len(paths), func(i int) {
+		if nodes[i], errs[i] = s.Read(ctx, q, paths[i]); errors.Is(errs[i], ErrNoNode) {
+			errs[i] = nil
+		}
+	})
+	return nodes, cmp.Or(errs...)
 }
 
 // Sync waits until the server has caught up with its leader.

@@ -59,6 +59,15 @@ func (w *Watch) Event() (EventType, bool) {
 	}
 }
 
+// Quiet reports whether w is a watch that has not fired.
+func (w *Watch) Quiet() bool {
+	if w == nil {
+		return false
+	}
+	_, fired := w.Event()
+	return !fired
+}
+
 // Notify tells l when the watch fires, or at once if it has.
 func (w *Watch) Notify(l Listener) {
 	w.table.mu.Lock()

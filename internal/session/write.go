@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/go-zookeeper/zk"
-
-	"github.com/zookit/zookit/internal/zpath"
 )
 
 const (
 	requestHeaderSize = 8
 	opHeaderSize      = 9
-	firstSequence     = "0000000000"
 )
 
 // Write applies one create, set or delete.
@@ -46,13 +42,21 @@ func (s *Session) Write(ctx context.Context, op Op) (Result, error) {
 	})
 }
 
-// Delete removes path whatever its version. A missing node is no error.
-func (s *Session) Delete(ctx context.Context, path string) error {
-	_, err := s.Write(ctx, Op{Kind: OpDelete, Path: path, Version: AnyVersion})
-	if errors.Is(err, ErrNoNode) {
-		return nil
+// Delete removes paths whatever their versions, at one stroke if all exist. A
+// missing node is no error.
+func (s *Session) Delete(ctx context.Context, paths ...string) error {
+	ops := DeleteOps(paths...)
+	if len(ops) > 1 {
+		if _, err := s.Multi(ctx, ops...); !errors.Is(err, ErrNoNode) {
+			return err
+		}
 	}
-	return err
+	for _, op := range ops {
+		if _, err := s.Write(ctx, op); err != nil && !errors.Is(err, ErrNoNode) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Multi applies all of ops or none. A refusal is an *OpError. go-zookeeper
@@ -105,48 +109,6 @@ func (s *Session) resolveAll(ops []Op) (resolved []Op, size int, err error) {
 		size += opHeaderSize + resolved[i].size()
 	}
 	return resolved, size, s.checkSize(size)
-}
-
-// CreateAll applies a create, and makes any missing ancestors as nodes of the
-// given mode with the same ACL. They are made in one transaction with the node,
-// because the server never reaps a container that has had no child. The chroot
-// and what lies above it are made persistent.
-func (s *Session) CreateAll(ctx context.Context, op Op, parents Mode) (string, error) {
-	op, err := s.Resolve(op)
-	if err != nil {
-		return "", err
-	}
-	for {
-		result, err := s.Write(ctx, op)
-		if !errors.Is(err, ErrNoNode) {
-			return result.Path, err
-		}
-		ops := []Op{op}
-		if op.Mode.expiring() { // go-zookeeper cannot put one in a transaction
-			ops = nil
-		}
-		for dir := op.Path; errors.Is(err, ErrNoNode) && dir != "/"; {
-			dir, _ = zpath.Split(dir)
-			parent := Op{Kind: OpCreate, Path: dir, Data: []byte{}, ACL: op.ACL, resolved: true}
-			if len(dir) > len(s.cfg.Chroot) {
-				parent.Mode = parents
-			}
-			ops = slices.Insert(ops, 0, parent)
-			_, err = s.Multi(ctx, ops...)
-		}
-		refusal, _ := errors.AsType[*OpError](err)
-		switch {
-		case errors.Is(err, ErrNodeExists), err == nil && op.Mode.expiring():
-			continue // the parent is there now
-		case refusal != nil:
-			return "", fmt.Errorf("making its parents: %w", refusal.Err)
-		case err != nil:
-			return "", err
-		case op.Mode.sequential():
-			return s.clientPath(op.Path + firstSequence), nil
-		}
-		return s.clientPath(op.Path), nil
-	}
 }
 
 // SetACL replaces path's access list.

@@ -1,0 +1,184 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/zookit/zookit/internal/session"
+	"github.com/zookit/zookit/internal/zpath"
+)
+
+// effort is how hard a scan tries.
+type effort int
+
+const (
+	// A glance leaves to our other goroutines the items that they are claiming.
+	glance effort = iota
+	// A search passes over nothing.
+	search
+	// A vigil is a search that watches all it reads.
+	vigil
+)
+
+// candidate is an item that looked ready.
+type candidate struct {
+	path      string
+	priority  Priority
+	bucketAge int64 // its czxid, which tells it from an earlier bucket of the same name
+}
+
+// scan looks for the first items that are ready.
+type scan struct {
+	*Queue
+	session *session.Session
+	effort  effort
+	want    int
+
+	found   []candidate
+	watches []*session.Watch
+	spent   []string // the empty buckets and lanes that were passed
+}
+
+// errListingOutdated means that a bucket is newer than the listing that named it.
+var errListingOutdated = errors.New("the lane was made anew")
+
+func (s *scan) run(ctx context.Context) error {
+	root, err := s.list(ctx, s.path, s.effort == vigil)
+	if err != nil {
+		return err
+	}
+	slices.Sort(root.Children)
+	for _, name := range slices.Backward(root.Children) {
+		priority, ok := parseLane(name)
+		if !ok {
+			continue
+		}
+		passed := len(s.spent)
+		if err := s.lane(ctx, priority); err != nil {
+			return err
+		}
+		if len(s.found) > 0 {
+			// Every Take would read those lanes again until the server reaped them.
+			s.remove(s.spent[:passed]...)
+			break
+		}
+	}
+	return nil
+}
+
+func (s *scan) list(ctx context.Context, path string, watch bool) (node session.Node, err error) {
+	if !watch {
+		node, err = s.session.Read(ctx, session.Children, path)
+	} else if node, err = s.session.Watch(ctx, session.Children, path); err == nil {
+		s.watches = append(s.watches, node.Watch)
+	}
+	if errors.Is(err, session.ErrNoNode) { // its return would show in its parent
+		err = nil
+	}
+	return node, err
+}
+
+// lane tries the buckets that we know, and lists them again only if those have nothing.
+func (s *scan) lane(ctx context.Context, priority Priority) error {
+	path := zpath.Join(s.path, priority.lane())
+	known, passed := s.view.listing(path), len(s.spent)
+	for fresh := known == nil || s.effort == vigil; ; fresh = true {
+		if s.spent = s.spent[:passed]; fresh {
+			node, err := s.list(ctx, path, s.effort == vigil)
+			if err != nil {
+				return err
+			}
+			known = newListing(node)
+			s.view.lanes.Store(path, known)
+		}
+		switch err := s.buckets(ctx, priority, path, known); {
+		case len(s.found) > 0 && errors.Is(err, errListingOutdated):
+			return nil
+		case errors.Is(err, errListingOutdated):
+		case err != nil || len(s.found) > 0 || fresh:
+			return err
+		}
+	}
+}
+
+func (s *scan) buckets(ctx context.Context, priority Priority, lane string, known *listing) error {
+	for _, name := range known.buckets {
+		path, sealed := zpath.Join(lane, name), name < known.open
+		if w := s.view.stuckWatch(path); w != nil {
+			s.watches = append(s.watches, w)
+			continue
+		}
+		dir, err := s.list(ctx, path, s.effort == vigil)
+		switch {
+		case err != nil:
+			return err
+		case dir.Stat.Czxid > known.pzxid:
+			return errListingOutdated
+		case len(dir.Children) == 0 && sealed:
+			if s.view.forget(lane, name); dir.Exists {
+				s.remove(path)
+			}
+		case len(dir.Children) == 0:
+			s.spent = append(s.spent, path, lane)
+		case !s.pick(path, priority, dir) && sealed:
+			// Nothing can be put here any more, so a watch stirs only when a claim ends.
+			if dir, err = s.list(ctx, path, true); err != nil {
+				return err
+			} else if dir.Exists && !s.pick(path, priority, dir) {
+				s.view.stuck.Store(path, dir.Watch)
+			}
+		}
+		if len(s.found) == s.want {
+			break
+		}
+	}
+	return nil
+}
+
+// pick adds a bucket's first ready items to those found, and reports whether it has any.
+func (s *scan) pick(bucket string, priority Priority, dir session.Node) (ready bool) {
+	names := dir.Children
+	slices.Sort(names) // a flag comes right after its item
+	for i, name := range names {
+		if len(s.found) == s.want {
+			break
+		}
+		if strings.HasSuffix(name, flagSuffix) || (i+1 < len(names) && names[i+1] == name+flagSuffix) {
+			continue
+		}
+		c := candidate{zpath.Join(bucket, name), priority, dir.Stat.Czxid}
+		if !isNumber(name) {
+			s.client.WarnOnce("zookit: ignoring a node that is not an item", c.path)
+			continue
+		}
+		if s.view.shuns(c) {
+			continue
+		}
+		ready = true
+		if _, ours := s.view.claiming.LoadOrStore(c.path, nil); !ours || s.effort > glance {
+			s.found = append(s.found, c)
+		}
+	}
+	return ready
+}
+
+// done lets our other goroutines try the items that were found.
+func (s *scan) done() {
+	for _, c := range s.found {
+		s.view.claiming.Delete(c.path)
+	}
+}
+
+// remove deletes directories in the background, if they are still empty.
+func (s *scan) remove(paths ...string) {
+	if len(paths) == 0 {
+		return
+	}
+	s.client.Go(func() {
+		for _, path := range paths {
+			_ = s.session.Delete(context.Background(), path) // the server reaps what we cannot
+		}
+	})
+}
