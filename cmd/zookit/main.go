@@ -1,23 +1,32 @@
-// Command zookit runs a ZooKeeper server.
+// Command zookit runs a ZooKeeper server, looks inside one, and offers the
+// recipes to shell scripts. docs/cli.md is its manual.
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/zookit/zookit/cmd/zookit/internal/exit"
+	"github.com/zookit/zookit/cmd/zookit/internal/servercmd"
 )
 
-func main() {
+func main() { os.Exit(exit.Run(rootCommand())) }
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:           "zookit",
-		Short:         "A ZooKeeper server in one program",
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:   "zookit",
+		Short: "A ZooKeeper server, its shell and its recipes in one program",
 	}
-	root.AddCommand(serveCommand())
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "zookit:", err)
-		os.Exit(1)
+	addGroup(root, "Run a server:", servercmd.Commands()...)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
 	}
 }

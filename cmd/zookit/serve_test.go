@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,42 +20,27 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/zookit/zookit/internal/apachetest"
+	. "github.com/zookit/zookit/internal/testenv"
 )
-
-// TestMain lets the test binary be the program, so that the race detector covers the servers too.
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "serve" {
-		main()
-		return
-	}
-	os.Exit(m.Run())
-}
 
 func serveAll(t *testing.T, n int, config ...string) []*apachetest.Server {
 	t.Parallel()
-	return apachetest.Ensemble(t, n, apachetest.Options{Program: []string{os.Args[0], "serve"}, Config: config})
+	return apachetest.Ensemble(t, n, apachetest.Options{Program: []string{program, "serve"}, Config: config})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func connect(t *testing.T, servers ...*apachetest.Server) *zk.Conn {
+func dial(t *testing.T, servers ...*apachetest.Server) *zk.Conn {
 	conn, _, err := zk.Connect(strings.Split(apachetest.ConnectString(servers), ","), 30*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
-	must(t, err)
+	Must(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
 
 func revive(t *testing.T, servers ...*apachetest.Server) {
 	for _, s := range servers {
-		must(t, s.Launch())
+		Must(t, s.Launch())
 	}
 	for _, s := range servers {
-		must(t, s.WaitReady())
+		Must(t, s.WaitReady())
 	}
 }
 
@@ -64,7 +48,7 @@ func revive(t *testing.T, servers ...*apachetest.Server) {
 // for all that was acknowledged.
 func loseNothing(t *testing.T, servers []*apachetest.Server, strikes ...func()) {
 	var (
-		conn         = connect(t, servers...)
+		conn         = dial(t, servers...)
 		writers      sync.WaitGroup
 		stop         atomic.Bool
 		acknowledged sync.Map
@@ -94,8 +78,8 @@ func loseNothing(t *testing.T, servers []*apachetest.Server, strikes ...func()) 
 	}
 	writers.Wait()
 	for _, s := range servers {
-		names, _, err := connect(t, s).Children("/")
-		must(t, err)
+		names, _, err := dial(t, s).Children("/")
+		Must(t, err)
 		slices.Sort(names)
 		for name := range acknowledged.Range {
 			if _, found := slices.BinarySearch(names, name.(string)); !found {
@@ -153,30 +137,23 @@ func TestMembersOnSeveralLoopbackAddressesKnowEachOther(t *testing.T) {
 
 func TestSIGTERMStopsTheServerCleanly(t *testing.T) {
 	s := serveAll(t, 1)[0]
-	_, err := connect(t, s).Set("/", []byte("kept"), -1)
-	must(t, err)
+	_, err := dial(t, s).Set("/", []byte("kept"), -1)
+	Must(t, err)
 	output, exit := s.Terminate()
 	if exit != nil || !strings.Contains(output, s.DataDir()) || !strings.Contains(output, "admin.enableServer") {
 		t.Fatalf("it ended with %v, and should have named its directory and the ignored keys:\n%s", exit, output)
 	}
 	revive(t, s)
-	if data, _, err := connect(t, s).Get("/"); err != nil || string(data) != "kept" {
+	if data, _, err := dial(t, s).Get("/"); err != nil || string(data) != "kept" {
 		t.Fatalf("after the restart: %q, %v", data, err)
 	}
 }
 
 func TestASecondProcessOnTheSameDirectoryFails(t *testing.T) {
 	s, path := serveAll(t, 1)[0], filepath.Join(t.TempDir(), "zoo.cfg")
-	must(t, os.WriteFile(path, []byte("clientPort=0\nclientPortAddress=127.0.0.1\ndataDir="+s.DataDir()), 0o600))
-	second := exec.CommandContext(t.Context(), os.Args[0], "serve", path)
+	Must(t, os.WriteFile(path, []byte("clientPort=0\nclientPortAddress=127.0.0.1\ndataDir="+s.DataDir()), 0o600))
+	second := exec.CommandContext(t.Context(), program, "serve", path)
 	if output, _ := second.CombinedOutput(); second.ProcessState.ExitCode() != 1 || !strings.Contains(string(output), "another server is using it") {
 		t.Fatalf("%v: %s", second.ProcessState, output)
-	}
-}
-
-func TestWithoutAFileItServesLoopbackFromADirectory(t *testing.T) {
-	cfg, err := serverConfig(nil, slog.Default())
-	if err != nil || cfg.Addr != "127.0.0.1:2181" || cfg.DataDir != "zookit-data" {
-		t.Fatalf("got %+v and %v", cfg, err)
 	}
 }
