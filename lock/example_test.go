@@ -43,3 +43,43 @@ func ExampleMutex_TryLock() {
 	}
 	// Output: someone is at it already
 }
+
+func ExampleNewMulti() {
+	ctx := context.Background()
+	c, stop := demo.Connect(ctx) // in your program: recipes.Connect
+	defer stop()
+
+	// A transfer in the other direction at the same time cannot deadlock with this one.
+	both := lock.NewMulti(c, []string{"/accounts/savings", "/accounts/current"})
+	err := both.Do(ctx, func(context.Context, *recipes.Lease) error {
+		fmt.Println("both accounts are locked")
+		return nil
+	})
+	if err != nil {
+		log.Panic(err)
+	}
+	// Output: both accounts are locked
+}
+
+func ExampleSemaphore() {
+	ctx := context.Background()
+	c, stop := demo.Connect(ctx) // in your program: recipes.Connect
+	defer stop()
+
+	licences := lock.NewSemaphore(c, "/semaphores/licences", 2)
+	for range 3 {
+		lease, err := licences.TryAcquire(ctx)
+		if errors.Is(err, lock.ErrHeld) {
+			fmt.Println("none is free")
+			return
+		} else if err != nil {
+			log.Panic(err)
+		}
+		defer lease.Release(ctx)
+		fmt.Println("got one")
+	}
+	// Output:
+	// got one
+	// got one
+	// none is free
+}

@@ -40,6 +40,16 @@ func Dead() context.Context {
 	return ctx
 }
 
+// Closed reports whether done has closed.
+func Closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Future is a call running in the background.
 type Future[T any] struct {
 	env   *Env
@@ -80,9 +90,7 @@ func (f *Future[T]) Value() T {
 // StillWaiting ends the test if the call has returned.
 func (f *Future[T]) StillWaiting() {
 	f.env.Helper()
-	select {
-	case <-f.done:
+	if Closed(f.done) {
 		f.env.Fatalf("the call returned %v, %v, but should be waiting", f.value, f.err)
-	default:
 	}
 }

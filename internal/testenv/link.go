@@ -121,6 +121,12 @@ func (m Match) Under(prefix string) Match {
 	return func(f *faultproxy.Frame) bool { return m(f) && strings.HasPrefix(f.Path, prefix) }
 }
 
+// After narrows m to the frames that come after the first n of them.
+func (m Match) After(n int) Match {
+	var seen atomic.Int64
+	return func(f *faultproxy.Frame) bool { return m(f) && seen.Add(1) > int64(n) }
+}
+
 // Once applies hook to the next frame that matches, and closes the channel when that frame comes.
 func (l *Link) Once(match Match, hook faultproxy.Hook) <-chan struct{} {
 	hit := make(chan struct{})

@@ -77,6 +77,9 @@ func Watch(ctx context.Context, client *recipes.Client, path string, opts ...Opt
 	for _, opt := range opts {
 		opt.apply(c)
 	}
+	if c.depth < 0 {
+		return nil, fmt.Errorf("%w: the depth must be 0 or more, not %d", recipes.ErrBadArguments, c.depth)
+	}
 	c.loop = watch.New(c.client, path, watch.Mirror(path, c.depth, c.apply))
 	if err := c.loop.Start(ctx, func() {}); err != nil {
 		return nil, err
