@@ -245,3 +245,18 @@ func TestOneHolderUnderRandomFaults(t *testing.T) {
 		e.AwaitChildren(path, 0)
 	})
 }
+
+func TestALeaseOutlastsASwallowedHandshake(t *testing.T) {
+	Run(t, func(e *Env) {
+		l := e.Linked()
+		lease := hold(e, l.Client)
+		swallowed := l.Once(Request(faultproxy.Handshake), func(*faultproxy.Frame) faultproxy.Verdict { return faultproxy.Swallow })
+		l.Drop()
+		e.Await("the handshake is swallowed", swallowed)
+		// Half the session timeout is longer than this context.
+		ctx, cancel := context.WithTimeout(e.Ctx, 25*time.Second)
+		defer cancel()
+		Must(e, l.Client.Sync(ctx, "/"))
+		Must(e, lease.Err())
+	})
+}

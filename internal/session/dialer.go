@@ -3,9 +3,11 @@ package session
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -21,6 +23,7 @@ type dialer struct {
 	servers  []string
 	turn     int // picks the server, and among a name's addresses
 	failures int // since the last handshake
+	mute     int // handshakes that have timed out since then
 	pauses   *backoff.ExponentialBackOff
 	current  *socket
 	lastErr  atomic.Pointer[error]
@@ -48,7 +51,7 @@ func (d *dialer) Len() int { return len(d.servers) }
 
 // Connected notes a successful handshake.
 func (d *dialer) Connected() {
-	d.failures = 0
+	d.failures, d.mute = 0, 0
 	d.pauses.Reset()
 }
 
@@ -88,7 +91,13 @@ func (d *dialer) dial(_, server string, _ time.Duration) (net.Conn, error) {
 		d.failed(server, err)
 		return nil, err
 	}
-	d.current = newSocket(s, conn, raw, deadline, func(err error) { d.failed(server, err) })
+	// Apache, while it starts, may swallow a handshake. So try again soon, and be more patient then.
+	patience := min(time.Until(deadline), time.Second<<min(d.mute, 16))
+	d.current = newSocket(s, conn, raw, time.Now().Add(patience), func(err error) {
+		if d.failed(server, err); errors.Is(err, os.ErrDeadlineExceeded) {
+			d.mute++
+		}
+	})
 	return d.current, nil
 }
 
