@@ -1,0 +1,3 @@
+// Package fleet tests that zookit shares its recipes with the real Curator,
+// kazoo and go-zookeeper.
+package fleet
