@@ -12,7 +12,7 @@ linters:
     rules:
       # A deferred clean-up has nobody left to tell. Code that writes files closes them in line.
       - linters: [errcheck]
-        source: '^\s*defer [\w.]+\.(Close|Release|Deregister|Nack|RemoveAll)\(.*\)$'
+        source: '^\s*defer [\w.]+\.(Close|Release|Deregister|Leave|Nack|RemoveAll)\(.*\)( //.*)?$'
       # The suite's own vocabulary reads better unqualified.
       - linters: [revive]
         path: _test\.go$

@@ -20,7 +20,7 @@ import (
 // ErrLimitMismatch means that a semaphore is stored with another limit than the one given.
 var ErrLimitMismatch = errors.New("the semaphore has another limit")
 
-// StoredLimit, given to [NewSemaphore], accepts whatever limit is stored.
+// StoredLimit has [NewSemaphore] accept whatever limit is stored.
 const StoredLimit = -1
 
 // Semaphore lets in a limited number of holders, in order of arrival. It is safe

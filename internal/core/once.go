@@ -64,14 +64,12 @@ func (r *Receipts) Once(ctx context.Context, ops ...session.Op) (results []sessi
 		results, err = r.try(ctx, slip, ops)
 		return err
 	})
-	if slip == nil {
-		return nil, err
-	}
-	if slip.unsure {
+	switch {
+	case slip == nil:
+	case slip.unsure:
 		r.discard(slip)
 		return nil, Unsettled(err)
-	}
-	if errors.Is(err, errNoReceipt) {
+	case errors.Is(err, errNoReceipt):
 		if r.discard(slip); slip.uses > 0 { // someone deleted it
 			return r.Once(ctx, ops...)
 		}
@@ -79,9 +77,9 @@ func (r *Receipts) Once(ctx context.Context, ops ...session.Op) (results []sessi
 			results, err = s.MultiAll(ctx, r.Parents, ops...)
 			return err
 		})
-	} else if r.Reuse && slip.uses > 0 {
+	case r.Reuse && slip.uses > 0:
 		r.keep(slip)
-	} else {
+	default:
 		_ = r.discard(slip).Wait(ctx) // the write's outcome does not depend on it
 	}
 	return results, err

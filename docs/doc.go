@@ -1,0 +1,2 @@
+// Package docs holds the manual, and tests that its code compiles and its links hold.
+package docs
