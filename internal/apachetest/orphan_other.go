@@ -4,4 +4,4 @@ package apachetest
 
 import "os/exec"
 
-func dieWithParent(*exec.Cmd) {}
+func DieWithParent(*exec.Cmd) {}

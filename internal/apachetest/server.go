@@ -52,7 +52,7 @@ func (s *Server) Launch() error {
 		cmd = exec.Command(s.program[0], slices.Concat(s.program[1:], []string{filepath.Join(s.dir, "zoo.cfg")})...)
 	}
 	cmd.Stdout, cmd.Stderr = &s.output, &s.output
-	dieWithParent(cmd)
+	DieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
 	}
