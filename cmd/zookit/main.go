@@ -9,6 +9,7 @@ import (
 
 	"github.com/zookit/zookit/cmd/zookit/internal/exit"
 	"github.com/zookit/zookit/cmd/zookit/internal/servercmd"
+	"github.com/zookit/zookit/cmd/zookit/internal/shell"
 )
 
 func main() { os.Exit(exit.Run(rootCommand())) }
@@ -20,6 +21,7 @@ func rootCommand() *cobra.Command {
 		Short: "A ZooKeeper server, its shell and its recipes in one program",
 	}
 	addGroup(root, "Run a server:", servercmd.Commands()...)
+	addGroup(root, "Look inside:", shell.Command())
 	return root
 }
 

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -50,6 +51,28 @@ type user struct {
 func newUser(t *testing.T, env ...string) user {
 	dir := t.TempDir()
 	return user{T: t, dir: dir, env: append(env, "HOME="+dir, "ZOOKIT="+program, "TZ=UTC")}
+}
+
+// client is a user of the test's server, under its chroot.
+func client(e *Env) user {
+	_, err := e.Connect(e.Server.Addr).Create(e.Ctx, e.Chroot, nil)
+	Must(e, err)
+	return newUser(e.T, "ZOOKIT_SERVER="+e.Server.Addr+e.Chroot)
+}
+
+func (u user) with(env ...string) user {
+	u.env = slices.Concat(u.env, env)
+	return u
+}
+
+func (u user) typing(input string) user {
+	u.stdin = strings.NewReader(input)
+	return u
+}
+
+func (u user) read(name string) string {
+	text, _ := os.ReadFile(u.path(name))
+	return string(text)
 }
 
 func (u user) path(name string) string { return filepath.Join(u.dir, name) }

@@ -80,3 +80,11 @@ func Judge(err error) (status Status, advice string) {
 	}
 	return status, advice
 }
+
+// OrNil returns s as an error, or nil if it is OK.
+func (s Status) OrNil() error {
+	if s == OK {
+		return nil
+	}
+	return s
+}
