@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/zookit/zookit/cmd/zookit/internal/child"
 	"github.com/zookit/zookit/cmd/zookit/internal/exit"
+	"github.com/zookit/zookit/cmd/zookit/internal/recipecmd"
 	"github.com/zookit/zookit/cmd/zookit/internal/servercmd"
 	"github.com/zookit/zookit/cmd/zookit/internal/shell"
 )
@@ -21,7 +23,9 @@ func rootCommand() *cobra.Command {
 		Short: "A ZooKeeper server, its shell and its recipes in one program",
 	}
 	addGroup(root, "Run a server:", servercmd.Commands()...)
-	addGroup(root, "Look inside:", shell.Command())
+	addGroup(root, "Look inside:", shell.Command(), recipecmd.InspectCommand())
+	addGroup(root, "Use the recipes:", recipecmd.Commands()...)
+	root.AddCommand(child.HelperCommands()...)
 	return root
 }
 

@@ -76,10 +76,31 @@ func TestControlCharactersReachAPipeButNotATerminal(t *testing.T) {
 	const data = "\x1b]0;title\a\r\u009b2J"
 	u, _ := alone(t)
 	u.ok("cli", "create", "/a", data)
+	u.ok("queue", "put", "/q", data)
 	Equal(t, u.ok("cli", "get", "/a"), data+"\n")
-	for _, args := range [][]string{{"cli", "get", "/a"}, {"cli", "tree"}} {
+	for _, args := range [][]string{{"cli", "get", "/a"}, {"cli", "tree"}, {"config", "get", "/a"}, {"queue", "take", "/q"}} {
 		if shown := u.command(args...).onTerminal().exits(0).output(); !strings.Contains(shown, `\x1b]0;title\x07\r\u009b2J`) {
 			t.Errorf("%v showed %q", args, shown)
 		}
 	}
+}
+
+func TestACommandUnderALockCanUseTheTerminalAndGivesItBack(t *testing.T) {
+	u, _ := alone(t)
+	p := u.command()
+	p.cmd.Path, p.cmd.Args = "/bin/sh", []string{"sh", "-c",
+		`"$ZOOKIT" lock /l -- sh -c 'echo first; read a; echo "got $a"; read b; echo "got $b"'; echo then; read c; echo "got $c"`}
+	s := p.onTerminal()
+	s.after("first", "one\r")
+	s.after("got one", "\x1a")
+	s.after("not suspending", "two\r")
+	s.after("(?s)got two.*then", "three\r")
+	s.exits(0).says("got three")
+}
+
+func TestCtrlCReachesACommandUnderALock(t *testing.T) {
+	u, _ := alone(t)
+	s := u.command(under(`trap 'exit 9' INT; echo ready; `+idle, "lock", "/l")...).onTerminal()
+	s.after("ready", "\x03")
+	s.exits(9)
 }

@@ -79,3 +79,21 @@ func Interrupted(ctx context.Context, err error) error {
 	}
 	return err
 }
+
+// UnlessEnded abandons a read that nothing can interrupt, such as one of standard
+// input, when ctx ends. The program must end soon after.
+func UnlessEnded[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}

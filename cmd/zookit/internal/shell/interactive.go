@@ -45,7 +45,7 @@ func (s *shell) interact(ctx context.Context) error {
 
 	for !s.quitting {
 		prompt := s.prompt()
-		line, err := unlessEnded(ctx, func() (string, error) { return editor.Prompt(prompt) })
+		line, err := exit.UnlessEnded(ctx, func() (string, error) { return editor.Prompt(prompt) })
 		switch {
 		case errors.Is(err, liner.ErrPromptAborted):
 			continue

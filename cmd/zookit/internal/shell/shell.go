@@ -53,7 +53,7 @@ func (s *shell) runScript(ctx context.Context, script io.Reader) error {
 	}
 	var first exit.Status
 	for number := 1; !s.quitting; number++ {
-		line, err := unlessEnded(ctx, next)
+		line, err := exit.UnlessEnded(ctx, next)
 		switch {
 		case errors.Is(err, io.EOF):
 			return first.OrNil()
@@ -70,23 +70,6 @@ func (s *shell) runScript(ctx context.Context, script io.Reader) error {
 		}
 	}
 	return first.OrNil()
-}
-
-// unlessEnded abandons a read that nothing can interrupt. The program ends soon after.
-func unlessEnded(ctx context.Context, read func() (string, error)) (string, error) {
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return line, err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
 }
 
 func (s *shell) runLine(ctx context.Context, line string) exit.Status {
