@@ -73,10 +73,6 @@ func TestTTLNodesExpire(t *testing.T) {
 	Run(t, func(e *Env) {
 		ttl := recipes.TTL(50 * time.Millisecond)
 		path, err := e.Admin.Create(e.Ctx, "/t/n", nil, ttl, recipes.Sequential(), recipes.WithParents())
-		if e.Kind != Apache {
-			Is(e, err, recipes.ErrUnimplemented)
-			return
-		}
 		Equal(e, []any{path, err}, []any{"/t/n0000000000", nil})
 		_, err = e.Admin.Create(e.Ctx, "/t/plain", nil, ttl)
 		Must(e, err)

@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/engine"
 	"github.com/zookit/zookit/zkserver/internal/front"
 	"github.com/zookit/zookit/zkserver/internal/peer"
 	"github.com/zookit/zookit/zkserver/internal/replica"
 	"github.com/zookit/zookit/zkserver/internal/store"
+	"github.com/zookit/zookit/zkserver/internal/tree"
 	"github.com/zookit/zookit/zkserver/internal/vfs"
 	"github.com/zookit/zookit/zkserver/internal/zab"
 )
@@ -22,10 +26,17 @@ const snapshotBytes = 512 << 20
 // engineConfig translates a complete Config.
 func (c *Config) engineConfig(files vfs.FS) engine.Config {
 	cfg := engine.Config{
-		Replica: replica.Config{Zab: c.zabConfig(), ContainerInterval: c.ContainerCheckInterval},
+		Replica: replica.Config{
+			Zab: c.zabConfig(), ContainerInterval: c.ContainerCheckInterval, Membership: c.membership(),
+			Rules: tree.Rules{NoTTL: c.DisableTTL, EnforceQuotas: c.EnforceQuotas, OverQuota: func(path string) {
+				c.Logger.Warn("a soft quota is exceeded", "path", path)
+			}},
+		},
 		Front: front.Config{
 			MinSessionTimeout: c.MinSessionTimeout, MaxSessionTimeout: c.MaxSessionTimeout,
-			MaxConnsPerAddress: max(c.MaxConnsPerAddress, 0), Logger: c.Logger,
+			MaxConnsPerAddress: max(c.MaxConnsPerAddress, 0), MaxConns: c.MaxConns,
+			MaxRequest: c.MaxRequestSize, MaxWatches: c.MaxWatchesPerClient, HandshakeTimeout: c.HandshakeTimeout,
+			Auth: c.authConfig(), Words: slices.Clone(c.FourLetterWords), Logger: c.Logger,
 		},
 		RetainSnapshots: c.SnapRetainCount,
 		PurgeInterval:   c.PurgeInterval,
@@ -40,6 +51,15 @@ func (c *Config) engineConfig(files vfs.FS) engine.Config {
 		cfg.Peers = c.peerConfig(cfg.Replica.Zab.Voters)
 	}
 	return cfg
+}
+
+func (c *Config) authConfig() front.Auth {
+	auth := front.Auth{SASLUsers: maps.Clone(c.SASLUsers), SkipACL: c.SkipACL, Required: slices.Clone(c.RequireAuth)}
+	for _, super := range c.SuperUsers {
+		scheme, id, _ := strings.Cut(super, ":")
+		auth.Supers = append(auth.Supers, acl.Identity{Scheme: scheme, ID: id})
+	}
+	return auth
 }
 
 func (c *Config) zabConfig() zab.Config {

@@ -11,7 +11,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/zookit/zookit/zkserver/internal/acl"
+	"github.com/zookit/zookit/zkserver/internal/wire"
 )
 
 // Config describes a server. The zero value of every field but DataDir is a
@@ -26,13 +31,51 @@ type Config struct {
 	InMemory bool
 
 	// Addr is the host:port for clients (clientPortAddress, clientPort). The
-	// default is a free port on 127.0.0.1.
+	// default is a free port on 127.0.0.1, or none if there is a port for TLS.
 	Addr string
 	// Listener, if set, is used in place of Addr. The server closes it, even if Start fails.
 	Listener net.Listener
 	// MaxConnsPerAddress limits the connections from one IP address
 	// (maxClientCnxns). The default is 60; a negative value lifts the limit.
 	MaxConnsPerAddress int
+	// MaxConns limits all connections (maxCnxns). By default there is no limit.
+	MaxConns int
+	// MaxRequestSize is the length of the longest request (jute.maxbuffer). The
+	// default is 1 MiB - 1, and the most 64 MiB.
+	MaxRequestSize int
+	// MaxWatchesPerClient limits a connection's watches (maxClientWatches). The default is 1,000,000.
+	MaxWatchesPerClient int
+	// HandshakeTimeout is how long a client has to send its first request
+	// (nio.sessionlessCnxnTimeout). The default is 10 s.
+	HandshakeTimeout time.Duration
+	// FourLetterWords lists the words that are answered besides srvr, or is "*"
+	// for all (4lw.commands.whitelist). The default is ruok.
+	FourLetterWords []string
+
+	// TLS is spoken to clients at SecureAddr (secureClientPortAddress,
+	// secureClientPort), whose default is a free port on 127.0.0.1. A client
+	// whose certificate is verified has its subject as an identity of the scheme x509.
+	TLS        *tls.Config
+	SecureAddr string
+	// SecureListener, if set, is used in place of SecureAddr. It is a plain
+	// listener, which the server closes, even if Start fails.
+	SecureListener net.Listener
+	// SASLUsers holds the passwords, by name, with which clients can
+	// authenticate through SASL's DIGEST-MD5 (java.security.auth.login.config).
+	SASLUsers map[string]string
+	// SuperUsers are allowed everything. Each is "digest:user:hash" (superDigest),
+	// "sasl:user" (superUser) or "x509:subject" (X509AuthenticationProvider.superUser).
+	SuperUsers []string
+	// RequireAuth, if not empty, serves only clients that have authenticated
+	// with one of these schemes (enforce.auth.schemes). Any password passes for digest.
+	RequireAuth []string
+	// SkipACL allows every client everything (skipACL).
+	SkipACL bool
+
+	// EnforceQuotas refuses writes past a hard quota, and logs those past a soft one (enforceQuota).
+	EnforceQuotas bool
+	// DisableTTL refuses to create nodes with a TTL (extendedTypesEnabled=false).
+	DisableTTL bool
 
 	// TickTime is the unit of the server's timers (tickTime). The default is 2 s.
 	TickTime time.Duration
@@ -42,7 +85,8 @@ type Config struct {
 	MinSessionTimeout time.Duration
 	MaxSessionTimeout time.Duration
 	// ContainerCheckInterval is how often containers that have lost their last
-	// child are deleted (znode.container.checkIntervalMs). The default is 1 min.
+	// child, and nodes past their TTL, are deleted (znode.container.checkIntervalMs).
+	// The default is 1 min.
 	ContainerCheckInterval time.Duration
 
 	// SnapCount is the number of transactions after which a snapshot is taken
@@ -94,17 +138,32 @@ type Member struct {
 	ID       int64
 	Addr     string // the host:port at which the other members reach it
 	Observer bool   // an observer serves clients but does not vote
+
+	// These are only shown, in /zookeeper/config. Some clients, such as Curator,
+	// switch to the addresses that they find there.
+	ClientAddr   string // host:port
+	ElectionPort int
 }
 
 const (
 	defaultSnapCount  = 100_000
 	minSnapRetain     = 3
 	minPeerSecretSize = 16
+	minRequestSize    = 1 << 10
+	freeLoopbackPort  = "127.0.0.1:0"
 )
 
 // complete returns the configuration with its defaults filled in, or why it is unusable.
 func (c Config) complete() (Config, error) {
-	c.Addr = cmp.Or(c.Addr, "127.0.0.1:0")
+	if c.TLS == nil {
+		c.Addr = cmp.Or(c.Addr, freeLoopbackPort)
+	}
+	if c.FourLetterWords == nil {
+		c.FourLetterWords = []string{"ruok"}
+	}
+	c.MaxRequestSize = cmp.Or(c.MaxRequestSize, wire.MaxRequest)
+	c.MaxWatchesPerClient = cmp.Or(c.MaxWatchesPerClient, 1_000_000)
+	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
 	c.MaxConnsPerAddress = cmp.Or(c.MaxConnsPerAddress, 60)
 	c.TickTime = cmp.Or(c.TickTime, 2*time.Second)
 	c.MinSessionTimeout = cmp.Or(c.MinSessionTimeout, 2*c.TickTime)
@@ -114,7 +173,7 @@ func (c Config) complete() (Config, error) {
 	c.SnapRetainCount = max(c.SnapRetainCount, minSnapRetain)
 	c.InitLimit, c.SyncLimit = cmp.Or(c.InitLimit, 10), cmp.Or(c.SyncLimit, 5)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	if err := errors.Join(c.checkStorage(), c.checkTimes(), c.checkMembers()); err != nil || c.InMemory {
+	if err := errors.Join(c.checkStorage(), c.checkTimes(), c.checkClients(), c.checkAuth(), c.checkMembers()); err != nil || c.InMemory {
 		return c, err
 	}
 	var dataErr, logErr error
@@ -161,6 +220,43 @@ func (c *Config) checkTimes() error {
 	}
 	return nil
 }
+
+func (c *Config) checkClients() error {
+	switch {
+	case c.MaxRequestSize < minRequestSize || c.MaxRequestSize > wire.HighestMaxRequest:
+		return fmt.Errorf("MaxRequestSize is %d, and must be from %d to %d", c.MaxRequestSize, minRequestSize, wire.HighestMaxRequest)
+	case c.MaxConns < 0 || c.MaxWatchesPerClient < 0 || c.HandshakeTimeout < 0:
+		return errors.New("MaxConns, MaxWatchesPerClient and HandshakeTimeout cannot be negative")
+	case c.TLS == nil && (c.SecureAddr != "" || c.SecureListener != nil):
+		return errors.New("SecureAddr or SecureListener is set, but TLS is not")
+	case c.TLS != nil && len(c.TLS.Certificates) == 0 && c.TLS.GetCertificate == nil && c.TLS.GetConfigForClient == nil:
+		return errors.New("TLS has no certificate")
+	case c.TLS != nil && c.TLS.ClientAuth >= tls.VerifyClientCertIfGiven && c.TLS.ClientCAs == nil:
+		return errors.New("TLS must verify clients against its own ClientCAs")
+	}
+	return nil
+}
+
+func (c *Config) checkAuth() error {
+	for i, super := range c.SuperUsers {
+		if scheme, id, _ := strings.Cut(super, ":"); id == "" || !slices.Contains(provenSchemes, scheme) {
+			return fmt.Errorf("SuperUsers[%d] must be scheme:id, with one of the schemes %v", i, provenSchemes)
+		}
+	}
+	for _, scheme := range c.RequireAuth {
+		switch {
+		case scheme != acl.SchemeIP && !slices.Contains(provenSchemes, scheme):
+			return fmt.Errorf("the required scheme %q is none of %v", scheme, provenSchemes)
+		case scheme == acl.SchemeSASL && len(c.SASLUsers) == 0:
+			return errors.New("SASL is required, but there are no users (java.security.auth.login.config)")
+		case scheme == acl.SchemeX509 && c.TLS == nil:
+			return errors.New("x509 is required, but there is no port for TLS (secureClientPort)")
+		}
+	}
+	return nil
+}
+
+var provenSchemes = []string{acl.SchemeDigest, acl.SchemeSASL, acl.SchemeX509}
 
 func (c *Config) checkMembers() error {
 	if len(c.Members) < 2 && c.PeerListener != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zookit/zookit/internal/apachetest"
 	"github.com/zookit/zookit/zkserver"
+	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/zktest"
 )
@@ -36,6 +37,9 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+// quickJVM has Apache start sooner.
+var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
+
 func apacheAddr(t *testing.T) string {
 	t.Helper()
 	apachetest.Need(t, "Apache ZooKeeper", apachetest.Installed())
@@ -43,7 +47,10 @@ func apacheAddr(t *testing.T) string {
 		if apache.dir, apache.err = os.MkdirTemp("", "apache"); apache.err == nil {
 			apache.servers, apache.err = apachetest.Start(apache.dir, 1, apachetest.Options{
 				Config: []string{"tickTime=50", "maxSessionTimeout=60000"},
-				JVM:    []string{"-Dznode.container.checkIntervalMs=50", "-XX:TieredStopAtLevel=1"},
+				JVM: []string{
+					"-Dznode.container.checkIntervalMs=50", "-Dznode.container.maxPerMinute=1000000", "-XX:TieredStopAtLevel=1", "-Dzookeeper.extendedTypesEnabled=true",
+					"-Dzookeeper.enforceQuota=true", "-Dzookeeper.DigestAuthenticationProvider.superDigest=" + acl.Digest([]byte(superCredentials)).ID,
+				},
 			})
 		}
 	})
@@ -66,14 +73,21 @@ func newSite(t *testing.T, addr string) site {
 // ZooKeeper, which shows that what it expects is right.
 func asApache(t *testing.T, test func(*testing.T, site)) {
 	t.Parallel()
-	t.Run("single", func(t *testing.T) { test(t, newSite(t, zktest.Server(t).Addr())) })
+	t.Run("single", func(t *testing.T) { test(t, newSite(t, zktest.Server(t, likeApache).Addr())) })
 	t.Run("follower", func(t *testing.T) { test(t, newSite(t, steadyEnsemble(t).MemberAddr(0))) })
 	t.Run("apache", func(t *testing.T) { test(t, newSite(t, apacheAddr(t))) })
 }
 
+const superCredentials = "root:secret"
+
+// likeApache has the settings of the shared Apache server.
+func likeApache(cfg *zkserver.Config) {
+	cfg.EnforceQuotas, cfg.SuperUsers = true, []string{"digest:" + acl.Digest([]byte(superCredentials)).ID}
+}
+
 // steadyEnsemble is three members that no stall of the test machine can part.
 func steadyEnsemble(t *testing.T) *zktest.Cluster {
-	return zktest.Ensemble(t, 3, func(cfg *zkserver.Config) { cfg.SyncLimit, cfg.InitLimit = 600, 600 })
+	return zktest.Ensemble(t, 3, likeApache, func(cfg *zkserver.Config) { cfg.SyncLimit, cfg.InitLimit = 600, 600 })
 }
 
 // start starts a server that ends with the test, and logs to it unless cfg has a logger.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zookit/zookit/zkserver"
 	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/internal/wiretest"
@@ -178,13 +179,60 @@ func TestManyChildrenFromLargeMultis(t *testing.T) {
 	equal(t, "children after the close", dial(t, s.addr).stat(s.root).NumChildren, 0)
 }
 
-func TestWhatIsNotBuiltAnswersUnimplemented(t *testing.T) {
+func TestAnUnknownRequestAnswersUnimplemented(t *testing.T) {
 	t.Parallel()
 	c := dial(t, zktest.Server(t).Addr())
-	const reconfig, removeWatches, multiRead, getEphemerals, addWatch, unknown = 16, 18, 22, 103, 106, 9999
-	for _, op := range []wire.Op{wire.OpCreateTTL, reconfig, removeWatches, multiRead, getEphemerals, addWatch, unknown} {
-		c.expect(wire.Unimplemented, wiretest.Sync("/").As(op))
-	}
-	c.expect(wire.Unimplemented, wiretest.Create("/ttl", nil, wire.TTL))
+	c.expect(wire.Unimplemented, wiretest.Sync("/").As(9999))
 	c.do(wiretest.Ping())
+}
+
+func TestANodeGoesOnceItIsChildlessAndUnchangedForItsTTL(t *testing.T) {
+	asApache(t, func(t *testing.T, s site) {
+		const brief, hour = 1, 3_600_000
+		lasting := s.do(wiretest.CreateTTL(s.root+"/lasting-", wire.TTLSequential, hour)).Text()
+		equal(t, "the path", lasting, s.root+"/lasting-0000000000")
+		equal(t, "the owner", s.stat(lasting).EphemeralOwner, 0)
+		parent := s.root + "/parent"
+		s.do(wiretest.Multi(wiretest.CreateTTL(parent, wire.TTL, brief), wiretest.Create(parent+"/child", nil, wire.Persistent)))
+		s.do(wiretest.CreateTTL(s.root+"/brief", wire.TTL, brief))
+		eventually(t, "the end of a TTL", func() bool { return !s.exists(s.root + "/brief") })
+		s.do(wiretest.Delete(parent+"/child", -1))
+		eventually(t, "the end of a parent", func() bool { return !s.exists(parent) })
+		equal(t, "what is left", s.children(s.root), []string{"lasting-0000000000"})
+
+		for _, r := range []wiretest.Request{
+			wiretest.Create(parent, nil, wire.TTL), wiretest.CreateTTL(parent, wire.Persistent, hour),
+			wiretest.CreateTTL(parent, wire.TTL, 0), wiretest.CreateTTL(parent, wire.TTL, 1<<40),
+		} {
+			s.expect(wire.BadArguments, r)
+		}
+	})
+}
+
+func TestTTLNodesCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
+	c := dial(t, start(t, zkserver.Config{InMemory: true, DisableTTL: true}).Addr())
+	c.expect(wire.Unimplemented, wiretest.CreateTTL("/n", wire.TTL, 1))
+}
+
+func TestReconfigIsDisabled(t *testing.T) {
+	asApache(t, func(_ *testing.T, s site) {
+		const null = -1
+		s.expect(wire.ReconfigDisabled, wiretest.About(wire.OpReconfig, "server.9=127.0.0.1:1:2", null, null, -1, -1))
+	})
+}
+
+func TestTheConfigNodeListsTheMembers(t *testing.T) {
+	t.Parallel()
+	data, _ := dial(t, zktest.Server(t).Addr()).get("/zookeeper/config")
+	equal(t, "a single server's", data, "")
+
+	cfgs := members(t, 2)
+	list := cfgs[0].Members
+	list[0].ElectionPort, list[0].ClientAddr, list[1].Observer = 3888, "0.0.0.0:2181", true
+	start(t, cfgs[0])
+	c := dial(t, start(t, cfgs[1]).Addr())
+	data, _ = c.get("/zookeeper/config")
+	equal(t, "an ensemble's", data, "server.1="+list[0].Addr+":3888:participant;0.0.0.0:2181\nserver.2="+list[1].Addr+":0:observer\nversion=0")
+	c.expect(wire.NoAuth, wiretest.SetData("/zookeeper/config", nil, -1))
 }

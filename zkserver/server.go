@@ -16,6 +16,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 
 	"github.com/zookit/zookit/zkserver/internal/engine"
 	"github.com/zookit/zookit/zkserver/internal/vfs"
@@ -24,7 +25,7 @@ import (
 // Server is a running server.
 type Server struct {
 	engine *engine.Engine
-	addr   string
+	ports  []engine.Port // the plain one first
 }
 
 // Start recovers the server's data and starts it. A server that stands alone is
@@ -47,13 +48,13 @@ func start(ctx context.Context, cfg Config, files vfs.FS) (*Server, error) {
 	if err := cfg.listen(ctx, engineCfg); err != nil {
 		return nil, cfg.abandon(err)
 	}
-	e, err := engine.Open(engineCfg)
-	if err != nil {
+	s := &Server{ports: cfg.ports()}
+	engineCfg.Front.Settings = cfg.settings(s.ports)
+	if s.engine, err = engine.Open(engineCfg); err != nil {
 		return nil, cfg.abandon(err)
 	}
-	s := &Server{e, cfg.Listener.Addr().String()}
-	cfg.Logger.Info("starting", "addr", s.addr, "dataDir", cfg.DataDir, "dataLogDir", cfg.DataLogDir)
-	e.Run(cfg.Listener, cfg.PeerListener)
+	cfg.Logger.Info("starting", "addr", s.Addr(), "dataDir", cfg.DataDir, "dataLogDir", cfg.DataLogDir)
+	s.engine.Run(s.ports, cfg.PeerListener)
 	if engineCfg.Peers == nil {
 		if err := s.WaitReady(ctx); err != nil {
 			return nil, cmp.Or(s.Close(), err)
@@ -65,8 +66,13 @@ func start(ctx context.Context, cfg Config, files vfs.FS) (*Server, error) {
 // listen opens the listeners that the caller did not bring.
 func (c *Config) listen(ctx context.Context, cfg engine.Config) (err error) {
 	var tcp net.ListenConfig
-	if c.Listener == nil {
+	if c.Listener == nil && c.Addr != "" {
 		if c.Listener, err = tcp.Listen(ctx, "tcp", c.Addr); err != nil {
+			return err
+		}
+	}
+	if c.SecureListener == nil && c.TLS != nil {
+		if c.SecureListener, err = tcp.Listen(ctx, "tcp", cmp.Or(c.SecureAddr, freeLoopbackPort)); err != nil {
 			return err
 		}
 	}
@@ -76,9 +82,14 @@ func (c *Config) listen(ctx context.Context, cfg engine.Config) (err error) {
 	return err
 }
 
+func (c *Config) ports() []engine.Port {
+	ports := []engine.Port{{Listener: c.Listener}, {Listener: c.SecureListener, TLS: c.TLS}}
+	return slices.DeleteFunc(ports, func(p engine.Port) bool { return p.Listener == nil })
+}
+
 // abandon closes the listeners of a start that has failed with err.
 func (c *Config) abandon(err error) error {
-	for _, listener := range []net.Listener{c.Listener, c.PeerListener} {
+	for _, listener := range []net.Listener{c.Listener, c.SecureListener, c.PeerListener} {
 		if listener != nil {
 			_ = listener.Close() // err says more
 		}
@@ -86,8 +97,17 @@ func (c *Config) abandon(err error) error {
 	return err
 }
 
-// Addr returns the host:port on which the server listens for clients.
-func (s *Server) Addr() string { return s.addr }
+// Addr returns the host:port on which the server listens for clients. It is
+// SecureAddr if the server speaks only TLS.
+func (s *Server) Addr() string { return s.ports[0].Addr().String() }
+
+// SecureAddr returns the host:port on which the server speaks TLS to clients, or "".
+func (s *Server) SecureAddr() string {
+	if port := s.ports[len(s.ports)-1]; port.TLS != nil {
+		return port.Addr().String()
+	}
+	return ""
+}
 
 // WaitReady waits until the server serves clients, which a member of an
 // ensemble does while it is in step with a majority. It fails if ctx ends or

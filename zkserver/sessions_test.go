@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-zookeeper/zk"
-
 	"github.com/zookit/zookit/zkserver"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/internal/wiretest"
@@ -90,26 +88,15 @@ func TestAClientThatIsAheadIsHungUpOn(t *testing.T) {
 	})
 }
 
-func TestFourLetterWords(t *testing.T) {
-	t.Parallel()
-	addr := zktest.Server(t).Addr()
-	zxid := dial(t, addr).expect(wire.OK, wiretest.Create("/fifth", nil, wire.Persistent)).Zxid
-	equal(t, "ruok", zk.FLWRuok([]string{addr}, patience), []bool{true})
-	stats, _ := zk.FLWSrvr([]string{addr}, patience)
-	must(t, stats[0].Error)
-	equal(t, "mode", stats[0].Mode, zk.ModeStandalone)
-	equal(t, "nodes and zxid", [2]int64{stats[0].NodeCount, int64(stats[0].Epoch)<<32 | int64(stats[0].Counter)}, [2]int64{5, zxid})
-	answer, err := wiretest.Word(addr, "wchp\n")
-	must(t, err)
-	equal(t, "a costly word", answer, "wchp is not executed because it is not in the whitelist.\n")
-}
-
 func TestMalformedRequestsHarmOnlyTheirSender(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, zktest.Server(t).Addr())
 	for _, r := range []wiretest.Request{
 		wiretest.Create("/new", []byte("data"), wire.Persistent), wiretest.SetData(s.root, nil, -1), wiretest.Read(wire.OpGetData, s.root, true),
 		wiretest.Multi(wiretest.Create("/new", nil, wire.Persistent), wiretest.Check("/", -1)), wiretest.SetWatches(0, nil, []string{"/x"}, nil),
+		wiretest.SetWatches(0, nil, nil, nil, nil, []string{"/x"}), wiretest.CreateTTL("/new", wire.TTL, 1<<30),
+		wiretest.Multi(wiretest.Read(wire.OpGetData, "/", false)).As(wire.OpMultiRead), wiretest.About(wire.OpGetEphemerals, "/"),
+		wiretest.About(wire.OpAddWatch, "/", recursive), wiretest.About(wire.OpRemoveWatches, "/", anyWatch),
 	} {
 		for n := range r.Body {
 			s.expect(wire.MarshallingError, wiretest.Request{Op: r.Op, Body: r.Body[:n]})

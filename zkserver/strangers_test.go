@@ -2,7 +2,8 @@ package zkserver_test
 
 import (
 	"bytes"
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -60,13 +61,13 @@ func newAuthority(t *testing.T) authority {
 }
 
 func (a authority) sign(t *testing.T, template *x509.Certificate) tls.Certificate {
-	public, private, err := ed25519.GenerateKey(nil)
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
-	template.NotAfter = time.Now().Add(time.Hour)
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	if a.Leaf == nil {
 		a.Leaf, a.PrivateKey = template, private
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, a.Leaf, public, a.PrivateKey)
+	der, err := x509.CreateCertificate(rand.Reader, template, a.Leaf, private.Public(), a.PrivateKey)
 	must(t, err)
 	leaf, err := x509.ParseCertificate(der)
 	must(t, err)
@@ -74,7 +75,7 @@ func (a authority) sign(t *testing.T, template *x509.Certificate) tls.Certificat
 }
 
 func (a authority) issue(t *testing.T, ip string) tls.Certificate {
-	return a.sign(t, &x509.Certificate{IPAddresses: []net.IP{net.ParseIP(ip)}})
+	return a.sign(t, &x509.Certificate{Subject: pkix.Name{CommonName: ip}, IPAddresses: []net.IP{net.ParseIP(ip)}})
 }
 
 // trustedBy returns the TLS configuration of a member that trusts a.

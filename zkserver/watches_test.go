@@ -94,3 +94,62 @@ func TestFiredAndAbandonedWatchesAreForgotten(t *testing.T) {
 	must(t, s.Close())
 	eventually(t, "no watches", func() bool { return cluster.Status(0).Watches == 0 })
 }
+
+// The modes of addWatch, and the types of watch to check or remove.
+const (
+	persistent, recursive = 0, 1
+
+	childWatch, dataWatch, anyWatch, persistentWatch, recursiveWatch = 1, 2, 3, 4, 5
+)
+
+func TestPersistentWatchesStayAndAreRestored(t *testing.T) {
+	asApache(t, func(t *testing.T, s site) {
+		top := s.root + "/top"
+		deep, restored := dial(t, s.addr), dial(t, s.addr)
+		s.do(wiretest.About(wire.OpAddWatch, top, persistent))
+		deep.do(wiretest.About(wire.OpAddWatch, top, recursive))
+		restored.do(wiretest.SetWatches(0, nil, nil, nil, []string{top + "/a"}, []string{top + "/a/b"}))
+		for _, path := range []string{top, top + "/a", top + "/a/b", top + "-not-below"} {
+			s.create(path, nil, wire.Persistent)
+		}
+		s.do(wiretest.SetData(top, nil, -1))
+		s.do(wiretest.Delete(top+"/a/b", -1))
+		const created, deleted, changed, children = wire.NodeCreated, wire.NodeDeleted, wire.NodeDataChanged, wire.NodeChildrenChanged
+		equal(t, "persistent", s.events(), []wiretest.Event{event(created, top), event(children, top), event(changed, top)})
+		equal(t, "recursive", deep.events(), []wiretest.Event{
+			event(created, top), event(created, top+"/a"), event(created, top+"/a/b"), event(changed, top), event(deleted, top+"/a/b"),
+		})
+		equal(t, "restored", restored.events(), []wiretest.Event{
+			event(created, top+"/a"), event(created, top+"/a/b"), event(children, top+"/a"), event(deleted, top+"/a/b"), event(children, top+"/a"),
+		})
+	})
+}
+
+// Apache 3.8 keeps one kind of watch for each path. This is what 3.9 does.
+func TestKindsOfWatchOnOnePathAreApartButFireAsOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, zktest.Server(t).Addr())
+	s.do(wiretest.About(wire.OpAddWatch, s.root, persistent))
+	s.do(wiretest.About(wire.OpAddWatch, s.root, recursive))
+	s.do(wiretest.About(wire.OpAddWatch, "/", recursive))
+	s.do(wiretest.Read(wire.OpGetData, s.root, true))
+	s.Queue(wiretest.SetData(s.root, nil, -1))
+	must(t, s.Flush())
+	notice, err := s.Receive()
+	must(t, err)
+	reply, err := s.Receive()
+	must(t, err)
+	equal(t, "the event's xid and zxid", [2]int64{int64(notice.Xid), notice.Zxid}, [2]int64{-1, reply.Zxid})
+	equal(t, "further events", s.events(), nil)
+
+	s.expect(wire.NoWatcher, wiretest.About(wire.OpCheckWatches, s.root, dataWatch))
+	s.expect(wire.NoWatcher, wiretest.About(wire.OpRemoveWatches, s.root, childWatch))
+	for _, kind := range []int32{persistentWatch, recursiveWatch} {
+		s.do(wiretest.About(wire.OpCheckWatches, s.root, kind))
+		s.do(wiretest.About(wire.OpRemoveWatches, s.root, kind))
+		s.expect(wire.NoWatcher, wiretest.About(wire.OpCheckWatches, s.root, kind))
+	}
+	s.do(wiretest.About(wire.OpRemoveWatches, "/", anyWatch))
+	s.do(wiretest.SetData(s.root, nil, -1))
+	equal(t, "events after removal", s.events(), nil)
+}

@@ -2,18 +2,11 @@ package zkserver
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"math"
-	"net"
 	"os"
-	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/unicode"
@@ -27,7 +20,7 @@ import (
 // As in Apache ZooKeeper, relative paths start at the working directory, and
 // without clientPortAddress the server listens on all interfaces.
 func LoadConfig(path string) (cfg Config, ignored []string, err error) {
-	f := zooCfg{clientAddrs: map[int64]string{}}
+	var f zooCfg
 	if err := f.load(path); err != nil {
 		return Config{}, nil, fmt.Errorf("zkserver: %s: %w", path, err)
 	}
@@ -38,10 +31,11 @@ func LoadConfig(path string) (cfg Config, ignored []string, err error) {
 type zooCfg struct {
 	Config
 	clientHost, clientPort string
-	clientAddrs            map[int64]string // from the server lines
-	peerType               string
-	listenOnAll, useTLS    bool
-	keyStore, trustStore   string
+	secureHost, securePort string
+	peerType, dynamicFile  string
+	listenOnAll, sslQuorum bool
+	clientTLS, peerTLS     tlsKeys
+	auth                   authKeys
 	ignored                []string
 }
 
@@ -74,6 +68,22 @@ func checkBackslashes(text string) error {
 }
 
 func (f *zooCfg) load(path string) error {
+	if err := f.read(path); err != nil {
+		return err
+	}
+	if f.DataDir == "" {
+		return errors.New("dataDir is not set")
+	}
+	for _, step := range []func() error{f.readDynamicFile, f.identify, f.chooseAddrs, f.loadTLS, f.loadAuth} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	_, err := f.complete()
+	return err
+}
+
+func (f *zooCfg) read(path string) error {
 	text, err := readText(path)
 	if err := cmp.Or(err, checkBackslashes(text)); err != nil {
 		return err
@@ -84,32 +94,72 @@ func (f *zooCfg) load(path string) error {
 	}
 	for _, key := range file.Keys() {
 		value, _ := file.Get(key)
-		if err := f.set(strings.TrimSpace(key), bare(value)); err != nil {
-			if strings.Contains(strings.ToLower(key), "password") {
+		if err := f.set(strings.TrimSpace(key), value); err != nil {
+			if secretKey.MatchString(key) {
 				value = "***"
 			}
 			return fmt.Errorf("%s=%s: %w", key, bare(value), err)
 		}
 	}
-	if f.DataDir == "" {
-		return errors.New("dataDir is not set")
+	return nil
+}
+
+var (
+	secretKey = regexp.MustCompile(`(?i)password|superdigest`)
+	// propertyPrefix matches what a system property has in front of its key.
+	propertyPrefix = regexp.MustCompile(`^(-d)?(zookeeper\.)?`)
+
+	errUnknownKey = errors.New("unknown key")
+)
+
+func (f *zooCfg) set(key, raw string) error {
+	name, value := propertyPrefix.ReplaceAllString(strings.ToLower(key), ""), bare(raw)
+	if strings.HasSuffix(name, "password") { // which may begin with #
+		value = cmp.Or(value, bare("x" + strings.TrimSpace(raw))[1:])
 	}
-	for _, step := range []func() error{f.identify, f.chooseAddrs, f.loadTLS} {
-		if err := step(); err != nil {
+	for _, set := range []func(name, value string) error{f.setStorageKey, f.setClientKey, f.setEnsembleKey, f.setTLSKey, f.setAuthKey} {
+		if err := set(name, value); !errors.Is(err, errUnknownKey) {
 			return err
 		}
 	}
-	_, err = f.complete()
-	return err
+	for _, refusal := range refusals {
+		if refusal.keys.MatchString(name) && !refusal.harmless.MatchString(value) {
+			return errors.New(refusal.reason + "; it would not be safe to start and ignore the key")
+		}
+	}
+	f.ignored = append(f.ignored, key)
+	return nil
 }
 
-func (f *zooCfg) set(key, value string) (err error) {
-	name := strings.TrimPrefix(strings.ToLower(key), "zookeeper.")
+func (f *zooCfg) setStorageKey(name, value string) (err error) {
 	switch name {
 	case "datadir":
 		f.DataDir, err = parsePath(value)
 	case "datalogdir":
 		f.DataLogDir, err = parsePath(value)
+	case "znode.container.checkintervalms":
+		f.ContainerCheckInterval, err = parseMillis(value)
+	case "extendedtypesenabled":
+		f.DisableTTL, err = parseBool(value)
+		f.DisableTTL = !f.DisableTTL
+	case "enforcequota":
+		f.EnforceQuotas, err = parseBool(value)
+	case "snapcount":
+		f.SnapCount, err = parseNumber(value, 1)
+	case "snapintervalms":
+		f.SnapInterval, err = parseMillis(value)
+	case "autopurge.snapretaincount":
+		f.SnapRetainCount, err = parseNumber(value, 0)
+	case "autopurge.purgeinterval":
+		f.PurgeInterval, err = parsePurgeInterval(value)
+	default:
+		return errUnknownKey
+	}
+	return err
+}
+
+func (f *zooCfg) setClientKey(name, value string) (err error) {
+	switch name {
 	case "clientport":
 		f.clientPort, err = parsePort(value)
 	case "clientportaddress":
@@ -123,219 +173,46 @@ func (f *zooCfg) set(key, value string) (err error) {
 		f.MinSessionTimeout, err = parseTimeout(value)
 	case "maxsessiontimeout":
 		f.MaxSessionTimeout, err = parseTimeout(value)
-	case "znode.container.checkintervalms":
-		f.ContainerCheckInterval, err = parseMillis(value)
-	case "snapcount":
-		f.SnapCount, err = parseNumber(value, 1)
-	case "snapintervalms":
-		f.SnapInterval, err = parseMillis(value)
-	case "autopurge.snapretaincount":
-		f.SnapRetainCount, err = parseNumber(value, 0)
-	case "autopurge.purgeinterval":
-		f.PurgeInterval, err = parsePurgeInterval(value)
+	case "maxcnxns":
+		f.MaxConns, err = parseNumber(value, 0)
+	case "maxclientwatches":
+		f.MaxWatchesPerClient, err = parseNumber(value, 1)
+	case "jute.maxbuffer":
+		f.MaxRequestSize, err = parseSize(value)
+	case "nio.sessionlesscnxntimeout":
+		f.HandshakeTimeout, err = parseMillis(value)
+	case "4lw.commands.whitelist":
+		f.FourLetterWords = parseList(value)
 	default:
-		return f.setEnsembleKey(key, name, value)
+		return errUnknownKey
 	}
 	return err
 }
 
-func (f *zooCfg) setEnsembleKey(key, name, value string) (err error) {
-	switch id, isServer := strings.CutPrefix(name, "server."); {
-	case isServer:
-		err = f.addMember(id, value)
-	case name == "initlimit":
-		f.InitLimit, err = parseNumber(value, 1)
-	case name == "synclimit":
-		f.SyncLimit, err = parseNumber(value, 1)
-	case name == "peertype":
-		f.peerType = strings.ToLower(value)
-	case name == "quorumlistenonallips":
-		f.listenOnAll, err = parseBool(value)
-	case name == "peersecretfile":
-		f.PeerSecret, err = readSecret(value)
-	case name == "sslquorum":
-		f.useTLS, err = parseBool(value)
-	case name == "ssl.quorum.keystore.location":
-		f.keyStore = value
-	case name == "ssl.quorum.truststore.location":
-		f.trustStore = value
-	case name == "ssl.quorum.keystore.type", name == "ssl.quorum.truststore.type":
-		if !strings.EqualFold(value, "PEM") {
-			err = errors.New("only PEM is supported")
-		}
-	case name == "ssl.quorum.hostnameverification": // always on
-		f.ignored = append(f.ignored, key)
-	case unsupported.MatchString(name) && !switchedOff.MatchString(value):
-		err = errors.New("this server does not support that, and it would not be safe to start without it")
-	default:
-		f.ignored = append(f.ignored, key)
-	}
-	return err
+type refusal struct {
+	keys, harmless *regexp.Regexp
+	reason         string
 }
 
-// unsupported matches the keys that ask for encryption, authentication, a limit
-// or another kind of majority.
-var unsupported = regexp.MustCompile(`^(` + strings.Join([]string{
-	`secureclientport.*`, `ssl\..*`, `(client\.)?portunification`, `x509.*`,
-	`authprovider\..*`, `requireclientauthscheme`, `sessionrequireclientsaslauth`, `enforce\.auth\..*`,
-	`quorum\.auth\.(enablesasl|.*requiresasl)`, `java\.security\.auth\.login\.config`, `digestauthenticationprovider\.digestalg`,
-	`enforcequota`, `audit\.enable`, `maxcnxns`,
-	`group\..*`, `weight\..*`, `oraclepath`, `dynamicconfigfile`,
-}, "|") + `)$`)
-
-var switchedOff = regexp.MustCompile(`(?i)^(false|0|)$`)
-
-// serverLine matches host:port[:port][:role][;[host:]clientPort].
-var serverLine = regexp.MustCompile(`(?i)^((?:\[[^\]]+\]|[^:;|\[\]]+):\d+)(?::\d+)?(?::(participant|observer))?(?:;(.+))?$`)
-
-func (f *zooCfg) addMember(key, value string) error {
-	id, err := parseID(key)
-	if err != nil {
-		return err
-	}
-	parts := serverLine.FindStringSubmatch(strings.Join(strings.Fields(value), ""))
-	if parts == nil {
-		return errors.New("want host:port:port[:observer][;clientPort]")
-	}
-	f.Members = append(f.Members, Member{ID: id, Addr: parts[1], Observer: strings.EqualFold(parts[2], "observer")})
-	f.clientAddrs[id] = parts[3]
-	_, err = parsePort(parts[1][strings.LastIndexByte(parts[1], ':')+1:])
-	return err
+func refuse(keys, harmless, reason string) refusal {
+	return refusal{regexp.MustCompile(`^(` + keys + `)$`), regexp.MustCompile(`(?i)^(` + harmless + `|)$`), reason}
 }
 
-// identify finds out which of the members this server is.
-func (f *zooCfg) identify() error {
-	if len(f.Members) == 1 {
-		f.ID = f.Members[0].ID
-	}
-	if len(f.Members) <= 1 {
-		return nil
-	}
-	path := filepath.Join(f.DataDir, "myid")
-	text, err := readText(path)
-	if err != nil {
-		return fmt.Errorf("a member of an ensemble needs its id in the file myid: %w", err)
-	}
-	if f.ID, err = parseID(bare(text)); err != nil {
-		return fmt.Errorf("%s holds %q: %w", path, bare(text), err)
-	}
-	for _, m := range f.Members {
-		if m.ID == f.ID && f.peerType != "" && m.Observer != (f.peerType == "observer") {
-			return fmt.Errorf("peerType=%s contradicts server.%d", f.peerType, f.ID)
-		}
-		if _, port, _ := net.SplitHostPort(m.Addr); m.ID == f.ID && f.listenOnAll {
-			f.PeerListenAddr = ":" + port
-		}
-	}
-	return nil
-}
+const off = `false|no|0`
 
-// chooseAddrs joins clientPort and clientPortAddress with this member's server line.
-func (f *zooCfg) chooseAddrs() error {
-	host, port := f.clientHost, f.clientPort
-	if line := f.clientAddrs[f.ID]; line != "" {
-		lineHost, linePort, err := net.SplitHostPort(line)
-		if err != nil {
-			linePort = line
-		}
-		if linePort, err = parsePort(linePort); err != nil {
-			return fmt.Errorf("the client address %q of server.%d: %w", line, f.ID, err)
-		}
-		if (port != "" && port != linePort) || (host != "" && lineHost != "" && host != lineHost) {
-			return fmt.Errorf("clientPort and clientPortAddress contradict the client address %q of server.%d", line, f.ID)
-		}
-		host, port = cmp.Or(lineHost, host), linePort
-	}
-	if port == "" {
-		return errors.New("clientPort is not set")
-	}
-	f.Addr = net.JoinHostPort(host, port)
-	return nil
-}
-
-func (f *zooCfg) loadTLS() error {
-	if !f.useTLS {
-		return nil
-	}
-	certificate, err := tls.LoadX509KeyPair(f.keyStore, f.keyStore)
-	if err != nil {
-		return fmt.Errorf("sslQuorum needs ssl.quorum.keyStore.location, a PEM file with a certificate and its unencrypted key: %w", err)
-	}
-	f.PeerTLS = &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: x509.NewCertPool()}
-	authorities, err := os.ReadFile(f.trustStore)
-	if err == nil && !f.PeerTLS.RootCAs.AppendCertsFromPEM(authorities) {
-		err = fmt.Errorf("%s holds none", f.trustStore)
-	}
-	if err != nil {
-		return fmt.Errorf("sslQuorum needs ssl.quorum.trustStore.location, a PEM file of certificates: %w", err)
-	}
-	return nil
-}
-
-func readSecret(path string) (string, error) {
-	text, err := readText(path)
-	if text = strings.TrimSpace(text); err == nil && text == "" {
-		err = errors.New("the file is empty")
-	}
-	return text, err
-}
-
-// parsePath refuses what would quietly become another directory than was meant.
-func parsePath(value string) (string, error) {
-	if strings.Contains(value, `"`) || strings.HasPrefix(value, "'") || strings.HasPrefix(value, "~") {
-		return "", errors.New("want a plain path: no quotes and no ~")
-	}
-	return value, nil
-}
-
-func parseID(value string) (int64, error) {
-	id, err := strconv.ParseInt(value, 10, 64)
-	if err != nil || id < 0 {
-		return 0, errors.New("want a server id: a whole number, 0 or more")
-	}
-	return id, nil
-}
-
-func parseNumber(value string, least int) (int, error) {
-	n, err := strconv.ParseInt(value, 10, 32)
-	if err != nil || int(n) < least {
-		return 0, fmt.Errorf("want a whole number from %d to %d", least, math.MaxInt32)
-	}
-	return int(n), nil
-}
-
-func parsePort(value string) (string, error) {
-	port, err := strconv.ParseUint(value, 10, 16)
-	if err != nil {
-		return "", errors.New("want a port: a whole number up to 65535")
-	}
-	return strconv.FormatUint(port, 10), nil
-}
-
-func parseMillis(value string) (time.Duration, error) {
-	n, err := parseNumber(value, 1)
-	return time.Duration(n) * time.Millisecond, err
-}
-
-// parseTimeout takes -1 for the default, as Apache does.
-func parseTimeout(value string) (time.Duration, error) {
-	if value == "-1" {
-		return 0, nil
-	}
-	return parseMillis(value)
-}
-
-// parsePurgeInterval takes 0 for never, as Apache does.
-func parsePurgeInterval(value string) (time.Duration, error) {
-	const century = 100 * 365 * 24
-	hours, err := parseNumber(value, 0)
-	return cmp.Or(time.Duration(min(hours, century))*time.Hour, -1), err
-}
-
-func parseBool(value string) (bool, error) {
-	on, err := strconv.ParseBool(strings.ToLower(value))
-	if err != nil {
-		return false, errors.New("want true or false")
-	}
-	return on, nil
+// refusals lists the keys that ask for protection, or a kind of majority, that
+// the server does not give.
+var refusals = []refusal{
+	refuse(`ssl\.(quorum\.)?(crl|ocsp)`, off, "this server does not check for revoked certificates"),
+	refuse(`ssl\.clienthostnameverification`, off, "this server does not check clients' host names"),
+	refuse(`ssl\.authprovider`, `x509`, "this server has no such provider"),
+	refuse(`ssl\.(quorum\.)?(context\.supplier\.class|(key|trust)store\..*)|x509.*`, ``, "this server does not have that setting"),
+	refuse(`(client\.)?portunification`, off, "this server speaks TLS only on a port of its own"),
+	refuse(`authprovider\..*`, `org\.apache\.zookeeper\.server\.auth\.(SASL|X509|IP|Digest)AuthenticationProvider`, "this server has no such provider"),
+	refuse(`requireclientauthscheme`, ``, "it has never had an effect: remove it, or write sessionRequireClientSASLAuth=true"),
+	refuse(`digestauthenticationprovider\.digestalg`, `sha-?1`, "this server has only SHA1"),
+	refuse(`digestauthenticationprovider\.enabled`, `true`, "this server cannot turn the scheme digest off"),
+	refuse(`quorum\.auth\.(enablesasl|.*requiresasl)`, off, "this server has no SASL between members, but peerSecretFile or sslQuorum"),
+	refuse(`audit\.enable`, off, "this server has no audit log"),
+	refuse(`group\..*|weight\..*|oraclepath`, ``, "this server has no such kind of majority"),
 }

@@ -2,8 +2,6 @@ package zkserver_test
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"os"
 	"strings"
 	"testing"
@@ -46,6 +44,17 @@ autopurge.purgeInterval=2
 znode.container.checkIntervalMs=1000
 quorumListenOnAllIPs=true
 admin.enableServer=false
+4lw.commands.whitelist=mntr, conf,ruok
+jute.maxbuffer=0x400000
+maxCnxns=900
+maxClientWatches=5000
+zookeeper.extendedTypesEnabled=false
+-Dzookeeper.enforceQuota=true
+DigestAuthenticationProvider.superDigest=super:AAAAAAAAAAAAAAAAAAAAAAAAAAA=
+enforce.auth.enabled=true
+enforce.auth.schemes=digest,sasl
+java.security.auth.login.config=jaas.conf
+authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider
 server.1=a.example:2888:3888;2181
 server.2=[::1]:2889:3889:participant;2182
 server.3=c.example:2890:3890:observer
@@ -55,13 +64,20 @@ server.3=c.example:2890:3890:observer
 		Addr: "127.0.0.1:2182", MaxConnsPerAddress: -1, MaxSessionTimeout: 90 * time.Second,
 		SnapCount: 5000, SnapInterval: time.Minute, SnapRetainCount: 50, PurgeInterval: 2 * time.Hour,
 		ContainerCheckInterval: time.Second, ID: 2, PeerListenAddr: ":2889",
-		Members: []zkserver.Member{{ID: 1, Addr: "a.example:2888"}, {ID: 2, Addr: "[::1]:2889"}, {ID: 3, Addr: "c.example:2890", Observer: true}},
+		Members: []zkserver.Member{
+			{ID: 1, Addr: "a.example:2888", ElectionPort: 3888, ClientAddr: "0.0.0.0:2181"},
+			{ID: 2, Addr: "[::1]:2889", ElectionPort: 3889, ClientAddr: "0.0.0.0:2182"},
+			{ID: 3, Addr: "c.example:2890", ElectionPort: 3890, Observer: true},
+		},
+		FourLetterWords: []string{"mntr", "conf", "ruok"}, MaxRequestSize: 4 << 20, MaxConns: 900, MaxWatchesPerClient: 5000,
+		DisableTTL: true, EnforceQuotas: true, SuperUsers: []string{"digest:super:AAAAAAAAAAAAAAAAAAAAAAAAAAA="},
+		RequireAuth: []string{"digest", "sasl"}, SASLUsers: map[string]string{"bob": "secret"},
 	}
 	for name, retype := range map[string]func(string) string{
 		"clean":            strings.Clone,
 		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
-		"spaces":           strings.NewReplacer("=", " = ", "\n", " \t\n\n  ").Replace,
-		"no-break spaces":  strings.NewReplacer("=", "\u00a0=\u00a0", "\n", "\u00a0\n").Replace,
+		"spaces":           strings.NewReplacer("=\n", "= \n", "=", " = ", "\n", " \t\n\n  ").Replace,
+		"no-break spaces":  strings.NewReplacer("=\n", "=\u00a0\n", "=", "\u00a0=\u00a0", "\n", "\u00a0\n").Replace,
 		"comments":         strings.NewReplacer("\n", "  #心跳 = 1\n\t# indented\n").Replace,
 		"no final newline": strings.TrimSpace,
 		"byte-order mark":  func(s string) string { return "\ufeff" + s },
@@ -71,10 +87,10 @@ server.3=c.example:2890:3890:observer
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfg, ignored, err := loadConfig(t, retype(clean), "myid", retype("2\n"))
+			cfg, ignored, err := loadConfig(t, retype(clean), "myid", retype("2\n"), "jaas.conf", retype(`Server{m required user_bob="secret";};`))
 			must(t, err)
 			equal(t, "the settings", cfg, want)
-			equal(t, "ignored keys", ignored, []string{"admin.enableServer"})
+			equal(t, "ignored keys", ignored, []string{"admin.enableServer", "authProvider.1"})
 		})
 	}
 }
@@ -83,6 +99,13 @@ func TestWithoutAClientAddressAConfigListensEverywhere(t *testing.T) {
 	cfg, _, err := loadConfig(t, standalone)
 	must(t, err)
 	equal(t, "the settings", cfg, zkserver.Config{DataDir: ".", Addr: ":2181"})
+}
+
+func TestMembersComeFromADynamicFile(t *testing.T) {
+	cfg, _, err := loadConfig(t, "dataDir=.\ndynamicConfigFile=zoo.cfg.dynamic.100000000", "myid", "2", "zoo.cfg.dynamic.100000000",
+		"server.1=a.example:2888:3888:participant;0.0.0.0:2181\nserver.2=b.example:2888:3888:participant;0.0.0.0:2182\n")
+	must(t, err)
+	equal(t, "members and address", []any{len(cfg.Members), cfg.Addr}, []any{2, ":2182"})
 }
 
 func TestEscapesAreReadAsApacheReadsThem(t *testing.T) {
@@ -100,8 +123,17 @@ func TestABadConfigNamesItsFileAndTheCause(t *testing.T) {
 		standalone + "dataDir=\"data\"":                            "no quotes",
 		standalone + `dataDir=C:\zookeeper\data`:                   `line 3: a lone backslash`,
 		standalone + "minSessionTimeout=1000":                      "at least two ticks",
-		standalone + "secureClientPort=2281":                       "would not be safe",
-		standalone + "ssl.keyStore.password=hunter2":               "ssl.keyStore.password=***: ",
+		standalone + "secureClientPort=2281":                       "TLS needs ssl.keyStore.location",
+		standalone + "ssl.keyStore.keyPassword=hunter2":            "ssl.keyStore.keyPassword=***: ",
+		standalone + "superDigest=root:hunter2":                    "superDigest=***: want user:hash",
+		standalone + "ssl.crl=true":                                "revoked certificates",
+		standalone + "ssl.enabledProtocols=TLSv1.1":                "want TLSv1.2",
+		standalone + "authProvider.1=com.example.Provider":         "no such provider",
+		standalone + "quorum.auth.enableSasl=true":                 "peerSecretFile or sslQuorum",
+		standalone + "sessionRequireClientSASLAuth=true":           "there are no users",
+		standalone + "enforce.auth.enabled=true":                   "enforce.auth.schemes is not set",
+		standalone + "jute.maxbuffer=4M":                           "jute.maxbuffer=4M: want a number of bytes",
+		standalone + "dynamicConfigFile=myid":                      "no server line",
 		standalone + "group.1=1:2":                                 "would not be safe",
 		standalone + "server.1=host":                               "want host:port:port",
 		standalone + "server.one=host:2888:3888":                   "want a server id",
@@ -118,24 +150,6 @@ func TestABadConfigNamesItsFileAndTheCause(t *testing.T) {
 			mentions(t, err, "zoo.cfg", cause)
 		})
 	}
-}
-
-func TestAConfigLoadsThePeerSecretAndCertificates(t *testing.T) {
-	ca := newAuthority(t)
-	certificate := ca.issue(t, "127.0.0.1")
-	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
-	must(t, err)
-	encode := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
-	}
-	cfg, _, err := loadConfig(t,
-		standalone+servers+"peerSecretFile=secret\nsslQuorum=true\nssl.quorum.keyStore.location=own.pem\nssl.quorum.trustStore.location=ca.pem",
-		"myid", "1", "secret", "sixteen bytes or more\n", "ca.pem", encode("CERTIFICATE", ca.Leaf.Raw),
-		"own.pem", encode("PRIVATE KEY", key)+encode("CERTIFICATE", certificate.Leaf.Raw))
-	must(t, err)
-	equal(t, "the secret", cfg.PeerSecret, "sixteen bytes or more")
-	_, err = cfg.PeerTLS.Certificates[0].Leaf.Verify(x509.VerifyOptions{Roots: cfg.PeerTLS.RootCAs})
-	must(t, err)
 }
 
 func TestStartRefusesAnUnsafeConfig(t *testing.T) {

@@ -3,7 +3,8 @@
 // the test's temporary directory, and ends with the test.
 //
 // Time runs fast: a tick is 50 ms, a session's timeout may be anything from two
-// ticks to a minute, and emptied containers go within about 100 ms.
+// ticks to a minute, and emptied containers and nodes past their TTL go within
+// about 100 ms.
 package zktest
 
 import (
@@ -79,7 +80,7 @@ func Ensemble(t testing.TB, n int, tune ...func(*zkserver.Config)) *Cluster {
 
 func (c *Cluster) config(i int) zkserver.Config {
 	cfg := zkserver.Config{
-		DataDir: c.t.TempDir(), MaxConnsPerAddress: -1,
+		DataDir: c.t.TempDir(), MaxConnsPerAddress: -1, FourLetterWords: []string{"*"},
 		TickTime: tick, MaxSessionTimeout: time.Minute, ContainerCheckInterval: tick,
 		// Long enough that a busy test machine does not pass for a fault.
 		InitLimit: 200, SyncLimit: 20,

@@ -1,12 +1,8 @@
-// Package acl decides who may do what to a node, for the schemes world, digest
-// and auth.
+// Package acl decides who may do what to a node.
 package acl
 
 import (
-	"crypto/sha1"
-	"encoding/base64"
 	"slices"
-	"strings"
 	"unique"
 
 	"github.com/zookit/zookit/zkserver/internal/wire"
@@ -24,28 +20,6 @@ const (
 	Admin
 	All = Read | Write | Create | Delete | Admin
 )
-
-const (
-	schemeWorld  = "world"
-	schemeDigest = "digest"
-	schemeAuth   = "auth"
-)
-
-// Identity is who a client has proved to be, or whom an entry is about.
-type Identity struct{ Scheme, ID string }
-
-var anyone = Identity{schemeWorld, "anyone"}
-
-// Authenticate returns the identity that credentials prove. Any digest
-// password proves some identity: a wrong one matches no entry.
-func Authenticate(scheme string, credentials []byte) (_ Identity, ok bool) {
-	if scheme != schemeDigest {
-		return Identity{}, false
-	}
-	user, _, _ := strings.Cut(string(credentials), ":")
-	sum := sha1.Sum(credentials)
-	return Identity{scheme, user + ":" + base64.StdEncoding.EncodeToString(sum[:])}, true
-}
 
 // Entry grants permissions to an identity.
 type Entry struct {
@@ -127,11 +101,11 @@ func (l List) Allows(client []Identity, perms Perm) bool {
 		return true
 	}
 	for entry := range l.entries {
-		if entry.Perms&perms != 0 && (entry.Identity == anyone || slices.Contains(client, entry.Identity)) {
+		if entry.Perms&perms != 0 && (entry.Identity == anyone || slices.ContainsFunc(client, entry.covers)) {
 			return true
 		}
 	}
-	return false
+	return slices.Contains(client, Super)
 }
 
 // Resolve turns a list that a client sent into the one to store: without
@@ -159,16 +133,6 @@ func (l List) Resolve(client []Identity) (_ List, ok bool) {
 	return Of(resolved...), len(resolved) > 0
 }
 
-func (i Identity) resolve(client []Identity) []Identity {
-	switch {
-	case i.Scheme == schemeAuth:
-		return client
-	case i == anyone, i.Scheme == schemeDigest && strings.Count(strings.TrimRight(i.ID, ":"), ":") == 1:
-		return []Identity{i}
-	}
-	return nil
-}
-
 // ShownTo returns the list as a client may see it. Only an administrator sees
 // password hashes.
 func (l List) ShownTo(client []Identity) List {
@@ -177,9 +141,8 @@ func (l List) ShownTo(client []Identity) List {
 	}
 	entries := slices.Collect(l.entries)
 	for i, entry := range entries {
-		if entry.Scheme == schemeDigest {
-			user, _, _ := strings.Cut(entry.ID, ":")
-			entries[i].ID = user + ":x"
+		if entry.Scheme == SchemeDigest {
+			entries[i].ID = entry.User() + ":x"
 		}
 	}
 	return Of(entries...)

@@ -9,6 +9,7 @@ package engine
 import (
 	"context"
 	cryptorand "crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -96,13 +97,21 @@ func newRandom() *rand.Rand {
 	return rand.New(rand.NewChaCha8(seed))
 }
 
+// Port is a listener for clients, which speaks TLS unless that is nil.
+type Port struct {
+	net.Listener
+	TLS *tls.Config
+}
+
 // Run starts serving clients, and peers if there are any. The engine closes the listeners.
-func (e *Engine) Run(clients, peers net.Listener) {
+func (e *Engine) Run(clients []Port, peers net.Listener) {
 	var all sync.WaitGroup
 	all.Go(e.keepTime)
 	all.Go(e.writeLog)
 	all.Go(e.saveSnapshots)
-	all.Go(func() { e.accept(clients, e.front.Serve) })
+	for _, port := range clients {
+		all.Go(func() { e.accept(port, func(conn net.Conn) { e.front.Serve(conn, port.TLS) }) })
+	}
 	if e.cfg.Peers != nil {
 		mesh := peer.NewMesh(*e.cfg.Peers, peerEvents{e})
 		all.Go(func() { mesh.Dial(e.ctx) })

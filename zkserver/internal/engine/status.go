@@ -37,6 +37,13 @@ func (e *Engine) Mode() string {
 	return e.mode()
 }
 
+// Learners implements front.Backend.
+func (e *Engine) Learners() (_ zab.Learners, leading bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.replica.Learners(), e.mode() == Leader
+}
+
 func (e *Engine) mode() string {
 	switch cfg, leader := &e.cfg.Replica.Zab, e.replica.Leader(); {
 	case leader == zab.Nobody || e.ctx.Err() != nil:

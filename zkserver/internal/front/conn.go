@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/fifo"
 	"github.com/zookit/zookit/zkserver/internal/replica"
+	"github.com/zookit/zookit/zkserver/internal/sasl"
 	"github.com/zookit/zookit/zkserver/internal/tree"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
@@ -26,8 +26,9 @@ const (
 )
 
 const (
-	// maxIdentityLen bounds the identities of a connection, which travel with each write.
-	maxIdentityLen = 4 << 10
+	// maxQueued is the output at which a connection is closed. Only what cannot
+	// wait goes past maxUnsent: events, and reads that are deferred or share a request.
+	maxQueued = 128 << 20
 	// eagerFlush is the output at which replies are sent although requests are waiting.
 	eagerFlush = 64 << 10
 	// lastWords is how long a client gets to take the reply before its connection closes.
@@ -37,7 +38,9 @@ const (
 // conn is one client connection. It implements replica.Caller.
 type conn struct {
 	front  *Front
-	socket net.Conn
+	socket net.Conn // under any TLS, whose Close could block
+	stream net.Conn // what is read and written
+	opened time.Time
 	wake   chan struct{} // tells the writer that there is output
 	done   chan struct{}
 	active atomic.Bool // whether the client was heard since the last heartbeat
@@ -48,7 +51,10 @@ type conn struct {
 	hello             connectRequest
 	session, attached int64
 
-	batch []tree.Request // the reader's writes, not yet submitted
+	// These belong to the reader.
+	batch    []tree.Request // writes that are not yet submitted
+	sasl     sasl.Exchange
+	admitted bool // whether the client has any identity that is required
 
 	mu            sync.Mutex
 	changed       sync.Cond
@@ -62,19 +68,21 @@ type conn struct {
 	closed        bool
 	sent, taken   int64 // frames
 	latency       latency
+	last          lastReply
 }
 
 type request struct {
 	xid    int32
 	op     wire.Op
 	size   int
-	body   []byte // of a read
+	body   []byte    // of a read, or of the reply to an opSettled
+	code   wire.Code // of the reply to an opSettled
 	client []acl.Identity
 	since  time.Time // set if the request's latency is sampled
 }
 
 func newConn(f *Front, socket net.Conn) *conn {
-	c := &conn{front: f, socket: socket, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &conn{front: f, socket: socket, stream: socket, opened: time.Now(), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	c.changed.L = &c.mu
 	return c
 }
@@ -86,12 +94,16 @@ func (c *conn) serve() {
 
 	err := c.readLoop()
 	if _, tooLarge := errors.AsType[*wire.TooLargeError](err); tooLarge || errors.Is(err, wire.ErrMalformed) {
-		c.front.cfg.Logger.Warn("closing a connection", "client", c.socket.RemoteAddr().String(), "reason", err)
+		c.logClosing(err)
 	}
 	if errors.Is(err, errGoodbye) {
 		c.await(func() bool { return false })
 	}
 	c.close()
+}
+
+func (c *conn) logClosing(reason any) {
+	c.front.cfg.Logger.Warn("closing a connection", "client", c.socket.RemoteAddr().String(), "reason", reason)
 }
 
 // errGoodbye ends the reading of a connection that will close after its last reply.
@@ -117,12 +129,13 @@ func (c *conn) readLoop() error {
 func (c *conn) take(frame []byte) error {
 	d := wire.NewDecoder(frame)
 	r := request{xid: d.Int32(), op: wire.Op(d.Int32()), size: len(frame), client: c.client}
-	if d.Err() != nil || r.op == wire.OpConnect || r.op == opAuthFailed {
+	if d.Err() != nil || r.op == wire.OpConnect || r.op == opSettled {
 		return wire.ErrMalformed
 	}
-	body, last := d.Rest(), r.op == wire.OpCloseSession
-	if r.op == wire.OpAuth && !c.authenticate(&d) {
-		r.op, last = opAuthFailed, true
+	body := d.Rest()
+	if r.op == wire.OpAuth || r.op == wire.OpSASL || !c.admitted {
+		body, r.code = c.authenticate(r.op, &d)
+		r.op = opSettled
 	}
 	var full bool
 	if r.op.Ordered() {
@@ -138,7 +151,7 @@ func (c *conn) take(frame []byte) error {
 		r.body = body
 		full = c.takeRead(r)
 	}
-	if last {
+	if r.op == wire.OpCloseSession || r.code != wire.OK {
 		return errGoodbye
 	}
 	if full {
@@ -204,28 +217,6 @@ func (c *conn) await(ready func() bool) bool {
 	return !c.closed
 }
 
-func (c *conn) authenticate(d *wire.Decoder) bool {
-	d.Int32()
-	identity, ok := acl.Authenticate(d.Text(), d.Bytes())
-	if !ok || d.Err() != nil {
-		return false
-	}
-	if slices.Contains(c.client, identity) {
-		return true
-	}
-	client, size := append(slices.Clip(c.client), identity), 0
-	for _, identity := range client {
-		size += len(identity.ID)
-	}
-	if size > maxIdentityLen {
-		return false
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.client = client
-	return true
-}
-
 // Answer implements replica.Caller.
 func (c *conn) Answer(zxid int64, code wire.Code, body []byte) {
 	if c.attached == 0 {
@@ -237,11 +228,11 @@ func (c *conn) Answer(zxid int64, code wire.Code, body []byte) {
 	r := c.dequeue()
 	start := c.out.BeginReply(r.xid, zxid, code)
 	c.out.Raw(body)
-	c.out.EndFrame(start)
-	c.sent++
+	c.endReply(start, &r, zxid)
 	if !r.since.IsZero() {
 		took := time.Since(r.since)
 		c.latency.add(latency{took, took, took, 1})
+		c.last.took = took
 	}
 	if r.op == wire.OpCloseSession {
 		c.closeSoon()
@@ -252,6 +243,25 @@ func (c *conn) Answer(zxid int64, code wire.Code, body []byte) {
 		c.answerRead(&r)
 	}
 	c.wakeLater()
+}
+
+func (c *conn) endReply(start int, r *request, zxid int64) {
+	c.out.EndFrame(start)
+	c.sent++
+	c.last.op, c.last.zxid = r.op, zxid
+	if r.xid >= 0 {
+		c.last.xid = r.xid
+	}
+}
+
+// hasRoom reports whether more output may be queued, and closes the connection
+// if not. The caller holds c.mu.
+func (c *conn) hasRoom() bool {
+	if len(c.out) > maxQueued && !c.closed {
+		c.logClosing("it has too much output waiting")
+		c.closeLocked()
+	}
+	return !c.closed
 }
 
 // wakeLater has Front.Flush wake the writer. The caller holds the Backend's lock.
@@ -280,10 +290,10 @@ func (c *conn) flush() {
 	defer c.mu.Unlock()
 	for !c.writing && !c.closed && len(c.out) > 0 {
 		sending := c.out
-		c.out, c.writing = c.spare, true
+		c.out, c.writing, c.last.sent = c.spare, true, time.Since(c.front.started)
 		c.changed.Broadcast()
 		c.mu.Unlock()
-		_, err := c.socket.Write(sending)
+		_, err := c.stream.Write(sending)
 		sending.Recycle(4 * eagerFlush)
 		c.mu.Lock()
 		c.spare, c.writing = sending, false

@@ -11,6 +11,7 @@
 package front
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"github.com/zookit/zookit/zkserver/internal/tree"
 	"github.com/zookit/zookit/zkserver/internal/watch"
 	"github.com/zookit/zookit/zkserver/internal/wire"
+	"github.com/zookit/zookit/zkserver/internal/zab"
 )
 
 // Backend orders writes.
@@ -29,12 +31,19 @@ type Backend interface {
 	Submit(term replica.Term, requests []tree.Request, caller replica.Caller)
 	// Mode names the server's role as the word srvr does, or is "" while it is not serving.
 	Mode() string
+	// Learners counts the members that follow this one, if it leads others.
+	Learners() (_ zab.Learners, leading bool)
 }
 
 // Config describes a Front.
 type Config struct {
 	MinSessionTimeout, MaxSessionTimeout time.Duration
-	MaxConnsPerAddress                   int // 0 for no limit
+	MaxConns, MaxConnsPerAddress         int // 0 for no limit
+	MaxRequest, MaxWatches               int
+	HandshakeTimeout                     time.Duration
+	Auth                                 Auth
+	Words                                []string // the four-letter words that are allowed besides srvr; "*" is all
+	Settings                             string   // the answer to the word conf
 	Logger                               *slog.Logger
 }
 
@@ -43,7 +52,8 @@ type Front struct {
 	cfg     Config
 	tree    *tree.Tree
 	backend Backend
-	watches watch.Table[*conn]
+	watches *watch.Table[*conn]
+	started time.Time
 
 	mu        sync.Mutex
 	conns     map[*conn]replica.Term // 0 until a connection is admitted
@@ -56,21 +66,27 @@ type Front struct {
 	retired   traffic // of connections that are gone
 
 	// These belong to whoever holds the Backend's lock.
-	toWake []*conn
-	event  wire.Encoder
+	toWake   []*conn
+	watchers []*conn
+	event    wire.Encoder
 }
 
 // New returns a Front that admits no client until it is given a term.
 func New(cfg Config, t *tree.Tree, backend Backend) *Front {
 	return &Front{
-		cfg: cfg, tree: t, backend: backend, termEnded: time.Now(), nextTerm: make(chan struct{}),
+		cfg: cfg, tree: t, backend: backend, watches: watch.NewTable[*conn](cfg.MaxWatches),
+		started: time.Now(), termEnded: time.Now(), nextTerm: make(chan struct{}),
 		conns: map[*conn]replica.Term{}, byAddress: map[string]int{}, bySession: map[int64]*conn{},
 	}
 }
 
-// Serve serves one connection until it ends, and closes it.
-func (f *Front) Serve(socket net.Conn) {
+// Serve serves one connection until it ends, and closes it. It speaks TLS
+// unless secure is nil.
+func (f *Front) Serve(socket net.Conn, secure *tls.Config) {
 	c := newConn(f, socket)
+	if secure != nil {
+		c.stream = tls.Server(socket, secure)
+	}
 	address, _, _ := net.SplitHostPort(socket.RemoteAddr().String())
 	if f.add(c, address) {
 		defer f.remove(c, address)
@@ -86,6 +102,10 @@ func (f *Front) add(c *conn, address string) bool {
 		f.cfg.Logger.Warn("refusing a connection: its address has maxClientCnxns already", "client", address, "limit", limit)
 		return false
 	}
+	if limit := f.cfg.MaxConns; limit > 0 && len(f.conns) >= limit {
+		f.cfg.Logger.Warn("refusing a connection: the server has maxCnxns already", "client", address, "limit", limit)
+		return false
+	}
 	if !f.closed {
 		f.conns[c] = 0
 		f.byAddress[address]++
@@ -95,7 +115,7 @@ func (f *Front) add(c *conn, address string) bool {
 
 // remove forgets a connection that is closed.
 func (f *Front) remove(c *conn, address string) {
-	f.watches.Remove(c)
+	f.watches.RemoveAll(c)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.conns, c)
@@ -153,23 +173,23 @@ func (f *Front) SetTerm(term replica.Term) {
 }
 
 // Notify implements replica.Clients. A watcher hears only of nodes that it may read.
-func (f *Front) Notify(events []tree.Event) {
+func (f *Front) Notify(zxid int64, events []tree.Event) {
 	for _, e := range events {
-		watchers := f.watches.Fire(e.Type, e.Path)
-		if len(watchers) == 0 {
+		if f.watchers = f.watches.Fire(f.watchers[:0], e.Type, e.Path); len(f.watchers) == 0 {
 			continue
 		}
 		f.event.Truncate(0)
-		f.event.Event(e.Type, e.Path)
-		for c := range watchers {
+		f.event.Event(e.Type, e.Path, zxid)
+		for _, c := range f.watchers {
 			c.mu.Lock()
-			if e.ACL.Allows(c.client, acl.Read) {
+			if e.ACL.Allows(c.client, acl.Read) && c.hasRoom() {
 				c.out.Raw(f.event)
 				c.sent++
 				c.wakeLater()
 			}
 			c.mu.Unlock()
 		}
+		clear(f.watchers)
 	}
 }
 
@@ -221,4 +241,4 @@ func (f *Front) Flush() {
 }
 
 // WatchCount returns the number of watches set.
-func (f *Front) WatchCount() int { return f.watches.Len() }
+func (f *Front) WatchCount() int { return f.watches.Summary().Watches }

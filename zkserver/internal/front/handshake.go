@@ -3,7 +3,7 @@ package front
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
+	"crypto/tls"
 	"errors"
 	"io"
 	"time"
@@ -12,11 +12,7 @@ import (
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
 
-const (
-	// handshakeTimeout is how long a client has to send its first request.
-	handshakeTimeout = 10 * time.Second
-	passwordSize     = 16
-)
+const passwordSize = 16
 
 // errRefused ends a connection without a word, which sends a client to another server.
 var errRefused = errors.New("refused")
@@ -39,17 +35,25 @@ func decodeConnect(frame []byte) (connectRequest, error) {
 
 // handshake opens or resumes a session, or answers a four-letter word.
 func (c *conn) handshake() (*wire.FrameReader, error) {
-	if err := c.socket.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
+	if err := c.socket.SetDeadline(time.Now().Add(c.front.cfg.HandshakeTimeout)); err != nil {
 		return nil, err
 	}
+	if secure, ok := c.stream.(*tls.Conn); ok {
+		if err := secure.Handshake(); err != nil {
+			if !errors.Is(err, io.EOF) { // a probe of the port
+				c.logClosing(err)
+			}
+			return nil, err
+		}
+	}
 	first := make([]byte, 4)
-	if _, err := io.ReadFull(c.socket, first); err != nil {
+	if _, err := io.ReadFull(c.stream, first); err != nil {
 		return nil, err
 	}
 	if answer, isWord := c.front.answerWord(string(first)); isWord {
 		return nil, c.sendWord(answer)
 	}
-	frames := wire.NewFrameReader(io.MultiReader(bytes.NewReader(first), c.socket), wire.MaxRequest)
+	frames := wire.NewFrameReader(io.MultiReader(bytes.NewReader(first), c.stream), c.front.cfg.MaxRequest)
 	frame, err := frames.Read()
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func (c *conn) handshake() (*wire.FrameReader, error) {
 	if c.hello, err = decodeConnect(frame); err != nil {
 		return nil, err
 	}
-	if err := c.socket.SetDeadline(time.Time{}); err != nil {
+	if err := errors.Join(c.identify(), c.socket.SetDeadline(time.Time{})); err != nil {
 		return nil, err
 	}
 	return frames, c.connect()
@@ -82,8 +86,7 @@ func (c *conn) connect() error {
 		hello.password = make([]byte, passwordSize)
 		_, _ = rand.Read(hello.password) // it never fails
 	}
-	sum := sha256.Sum256(hello.password)
-	body := tree.ConnectBody(hello.timeout, tree.Secret(sum[:]))
+	body := tree.ConnectBody(hello.timeout, tree.SecretOf(hello.password))
 	f.backend.Submit(c.term, []tree.Request{{Session: hello.session, Op: wire.OpConnect, Body: body}}, c)
 	if !c.await(func() bool { return c.sent > 0 && !c.closing }) {
 		return errRefused
@@ -110,9 +113,8 @@ func (c *conn) answerConnect(zxid int64, code wire.Code, body []byte) {
 	if c.hello.readOnly {
 		c.out.Bool(false)
 	}
-	c.out.EndFrame(start)
 	c.taken++
-	c.sent++
+	c.endReply(start, &request{op: wire.OpConnect}, zxid)
 	if code != wire.OK {
 		c.closeSoon()
 	}

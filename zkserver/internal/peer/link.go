@@ -11,7 +11,7 @@ import (
 
 // maxUnsent bounds a link's output; past it the link is closed. The protocol's
 // own windows keep a healthy link far below.
-const maxUnsent = 128 << 20
+const maxUnsent = 256 << 20
 
 // Link carries frames to a member, in order and without gaps, until it closes.
 type Link struct {

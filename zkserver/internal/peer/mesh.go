@@ -51,8 +51,8 @@ const (
 	// maxDial gives a path that has healed a fresh attempt soon, rather than
 	// waiting out the system's ever longer retries.
 	maxDial       = 2 * time.Second
-	maxFrame      = 32 << 20
-	maxHandshakes = 64 // incoming at one time; past that, connections are closed at once
+	maxFrame      = 512 << 20 // far above any transaction
+	maxHandshakes = 64        // incoming at one time; past that, connections are closed at once
 )
 
 // Mesh is one member's connections.

@@ -40,7 +40,7 @@ func (m machine) applyRun(entries []zab.Entry) error {
 }
 
 func (m machine) publish(e zab.Entry, result *tree.Result) {
-	m.clients.Notify(result.Events)
+	m.clients.Notify(int64(e.Zxid), result.Events)
 	if m.waiting.Len() > 0 && tree.TagOf(e.Data) == m.headTag {
 		w := m.waiting.Pop()
 		m.headTag++
@@ -98,7 +98,7 @@ func (m machine) Forwarded(payload []byte) {
 	for d := wire.NewDecoder(payload); d.More(); {
 		switch d.Byte() {
 		case forwardedRequest:
-			if request := tree.DecodeRequest(&d); d.Err() == nil {
+			if request := m.primary.forwarded.Decode(&d); d.Err() == nil {
 				m.primary.handle(&request)
 			}
 		case forwardedActivity:

@@ -9,25 +9,30 @@ import (
 // primary does what only the leader does, for one epoch.
 type primary struct {
 	*Replica
-	planner  *tree.Planner
-	sessions *sessionClock
-	reapedAt time.Duration
-	slab     []byte // transactions are cut from slabs, to save an allocation each
+	planner   *tree.Planner
+	sessions  *sessionClock
+	forwarded tree.RequestDecoder
+	reapedAt  time.Duration
+	slab      []byte // transactions are cut from slabs, to save an allocation each
 }
 
-const maxSlab = 64 << 10
+const (
+	maxSlab = 64 << 10
+	// maxReaped is how many nodes one heartbeat deletes, so that clients are not held up.
+	maxReaped = 10_000
+)
 
 func newPrimary(r *Replica) *primary {
 	p := &primary{
 		Replica:  r,
-		planner:  tree.NewPlanner(r.tree, r.cfg.Random),
+		planner:  tree.NewPlanner(r.tree, r.cfg.Rules, r.cfg.Random),
 		sessions: newSessionClock(r.now.Elapsed, r.cfg.Zab.Tick),
 		reapedAt: r.now.Elapsed,
 	}
 	// When a client was last heard died with the last leader: every session starts afresh.
 	r.tree.Sessions(func(id int64, timeout int32) { p.sessions.set(id, timeout, r.now.Elapsed) })
 	// This shows the new epoch in every member's zxid, and binds each to the cluster.
-	p.propose(p.planner.Nothing)
+	p.propose(func(at tree.Stamp) []byte { return p.planner.Inaugurate(at, r.cfg.Membership) })
 	return p
 }
 
@@ -69,8 +74,11 @@ func (p *primary) beat(active []int64) {
 		p.propose(func(at tree.Stamp) []byte { return p.planner.Expire(at, session) })
 	}
 	if now-p.reapedAt >= p.cfg.ContainerInterval {
-		p.reapedAt = now
-		for _, path := range p.planner.EmptyContainers() {
+		due := p.planner.Due(p.now.Wall, maxReaped)
+		if len(due) < maxReaped {
+			p.reapedAt = now
+		}
+		for _, path := range due {
 			p.propose(func(at tree.Stamp) []byte { return p.planner.Reap(at, path) })
 		}
 	}

@@ -18,7 +18,9 @@ import (
 type Config struct {
 	Zab               zab.Config // its Random is set here
 	Snapshots         SnapshotPolicy
-	ContainerInterval time.Duration
+	ContainerInterval time.Duration // between rounds of deleting containers and nodes past their TTL
+	Rules             tree.Rules
+	Membership        string // the data of /zookeeper/config
 	Random            *rand.Rand
 }
 
@@ -38,7 +40,7 @@ type Clients interface {
 	SetTerm(Term)
 	// Notify reports a transaction's events, before its answer. Like Answer
 	// and SessionChanged, it is called with the tree's write lock held.
-	Notify([]tree.Event)
+	Notify(zxid int64, events []tree.Event)
 	// SessionChanged says, after the answer, that the transaction zxid closed
 	// a session or gave it to a connection.
 	SessionChanged(session, zxid int64)

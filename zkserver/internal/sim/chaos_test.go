@@ -20,7 +20,8 @@ import (
 )
 
 var (
-	seeds   = flag.Uint64("seeds", 2000, "how many seeds to run, counting from 1")
+	seeds   = flag.Uint64("seeds", 2000, "how many seeds to run")
+	after   = flag.Uint64("after", 0, "run the seeds that follow this one")
 	oneSeed = flag.Uint64("seed", 0, "replay this seed alone, with a trace")
 )
 
@@ -38,9 +39,10 @@ func TestChaos(t *testing.T) {
 		mu      sync.Mutex
 		reached = map[string]int{}
 	)
+	next.Store(*after)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for seed := next.Add(1); seed <= *seeds && !t.Failed(); seed = next.Add(1) {
+			for seed := next.Add(1); seed <= *after+*seeds && !t.Failed(); seed = next.Add(1) {
 				w, err := runSeed(seed, nil)
 				if err != nil {
 					t.Errorf("seed %d failed %v\nreplay: go test ./zkserver/internal/sim -run Chaos -seed %d -v", seed, err, seed)

@@ -211,8 +211,8 @@ func (m *member) freeze(d time.Duration) {
 
 // The methods of replica.Clients.
 
-func (m *member) SetTerm(term replica.Term) { m.term = term }
-func (m *member) Notify([]tree.Event)       {}
+func (m *member) SetTerm(term replica.Term)  { m.term = term }
+func (m *member) Notify(int64, []tree.Event) {}
 
 func (m *member) SessionChanged(session, _ int64) { m.referee.sawSession(m, session) }
 

@@ -225,7 +225,7 @@ func TestTheMemberWhoseTreeDiffersStops(t *testing.T) {
 		session := w.leader().connect(0).session
 		w.converge()
 		at := tree.Stamp{Zxid: odd.tree.Zxid()}
-		txn := tree.NewPlanner(odd.tree, w.random).Expire(at, session)
+		txn := tree.NewPlanner(odd.tree, tree.Rules{}, w.random).Expire(at, session)
 		odd.mayHalt = odd.tree.Apply(at.Zxid, txn, new(tree.Result)) == nil
 		w.runUntil("it to stop", func() bool { return odd.halted != nil })
 		w.require(errors.Is(odd.halted, zab.ErrDiverged), "it says why")

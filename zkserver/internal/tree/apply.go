@@ -2,6 +2,7 @@ package tree
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/wire"
@@ -23,11 +24,15 @@ type Event struct {
 	ACL  acl.List // of the node at Path
 }
 
-// Apply applies one transaction. An error means that the transaction does not
-// belong to this tree's history, and that the tree must not be used again.
+// Apply applies one transaction; an empty one only sets the zxid. An error
+// means that the transaction does not belong to this tree's history, and that
+// the tree must not be used again.
 func (t *Tree) Apply(zxid int64, txn []byte, result *Result) error {
 	*result = Result{Reply: result.Reply[:0], Events: result.Events[:0]}
 	t.zxid = zxid
+	if len(txn) == 0 {
+		return nil
+	}
 	a := applier{state: &t.state, Result: result, in: wire.NewDecoder(txn)}
 	a.header = decodeHeader(&a.in)
 	var err error
@@ -89,7 +94,7 @@ func (a *applier) emit(event wire.EventType, n *Node) {
 // before the culprit were fine, and those after it were not tried.
 func (a *applier) fail() {
 	code, culprit, parts := wire.Code(a.in.Int32()), a.in.Int32(), a.in.Int32()
-	if parts > wire.MaxRequest {
+	if parts > maxParts {
 		a.in.Fail()
 		return
 	}
@@ -109,7 +114,7 @@ func (a *applier) fail() {
 }
 
 func (a *applier) create() error {
-	n := &Node{path: a.in.Text(), czxid: a.zxid, mzxid: a.zxid, pzxid: a.zxid, ctime: a.time, mtime: a.time}
+	n := &Node{path: a.in.Text(), czxid: a.zxid, mzxid: a.zxid, pzxid: a.zxid, ctime: a.time, meta: meta{mtime: a.time}}
 	n.setData(a.in.Bytes())
 	n.acl, n.kind, n.owner = acl.Decode(&a.in), kind(a.in.Byte()), a.in.Int64()
 	wantStat := a.in.Bool()
@@ -123,6 +128,8 @@ func (a *applier) create() error {
 	parent.addChild()
 	parent.pzxid = a.zxid
 	a.endEdit(parent)
+	a.charge(n.path, usage{1, int64(n.size)})
+	a.openQuota(n)
 
 	a.emit(wire.NodeCreated, n)
 	a.emit(wire.NodeChildrenChanged, parent)
@@ -142,8 +149,8 @@ func (s *state) placeFor(n *Node) (*Node, error) {
 	if n.kind >= kindCount {
 		return nil, fmt.Errorf("node %q is of the unknown kind %d: a later release wrote it", n.path, n.kind)
 	}
-	if n.path == "" || s.byPath[n.path] != nil {
-		return nil, fmt.Errorf("node %q exists already", n.path)
+	if !strings.HasPrefix(n.path, "/") || strings.HasSuffix(n.path, "/") || strings.HasPrefix(n.path, "//") || s.byPath[n.path] != nil {
+		return nil, fmt.Errorf("node %q is no path, or exists already", n.path)
 	}
 	parent := s.parentOf(n.path)
 	if parent == nil || parent.kind == ephemeral {
@@ -168,8 +175,8 @@ func (a *applier) change(s step) error {
 		a.setData(n)
 	case s == stepSetACL:
 		a.setACL(n)
-	case n.children > 0:
-		return fmt.Errorf("node %q has children", path)
+	case n.children > 0 || n.path == "/":
+		return fmt.Errorf("node %q cannot be deleted", path)
 	default:
 		a.beginPart(wire.OpDelete)
 		a.delete(n)
@@ -179,11 +186,11 @@ func (a *applier) change(s step) error {
 
 func (a *applier) setData(n *Node) {
 	n = a.beginEdit(n)
-	a.digest -= n.dataHash()
-	n.setData(a.in.Bytes())
-	a.digest += n.dataHash()
+	before := n.size
+	a.replaceData(n, a.in.Bytes())
 	n.version, n.mzxid, n.mtime = a.in.Int32(), a.zxid, a.time
 	a.endEdit(n)
+	a.charge(n.path, usage{0, int64(n.size - before)})
 	a.emit(wire.NodeDataChanged, n)
 	a.beginPart(wire.OpSetData)
 	a.Reply.Stat(n.Stat())
@@ -202,6 +209,8 @@ func (a *applier) delete(n *Node) {
 	parent.pzxid = a.zxid
 	a.endEdit(parent)
 	a.remove(n)
+	a.charge(n.path, usage{-1, -int64(n.size)})
+	a.closeQuota(n)
 	a.emit(wire.NodeDeleted, n)
 	a.emit(wire.NodeChildrenChanged, parent)
 }
@@ -222,7 +231,7 @@ func (a *applier) closeSession() error {
 		return fmt.Errorf("session %#x is missing", a.Session)
 	}
 	a.digest -= closed.hash(a.Session)
-	for _, path := range a.ephemeralsOf(a.Session) {
+	for _, path := range a.Ephemerals(a.Session) {
 		a.delete(a.byPath[path])
 	}
 	delete(a.ephemerals, a.Session)

@@ -118,6 +118,9 @@ func (l *Loader) Load(chunk []byte) (done bool, err error) {
 			if d.Uint64() != l.loaded.digest || l.loaded.NodeCount() == 0 {
 				err = errors.New("the tree does not match its digest")
 			}
+			for subject := range l.loaded.quotas {
+				l.loaded.quotas[subject] = l.loaded.measure(subject)
+			}
 		default:
 			err = fmt.Errorf("item %d is unknown: a later release wrote it", it)
 		}
@@ -135,6 +138,9 @@ func (l *Loader) addNode(n *Node) error {
 		}
 	}
 	l.loaded.adopt(n)
+	if subject, ok := subjectOf(n.path); ok {
+		l.loaded.quotas[subject] = usage{} // measured at the end
+	}
 	return nil
 }
 

@@ -23,7 +23,7 @@ func newBench(t testing.TB, adjust func(root *Node)) *bench {
 	root := b.beginEdit(b.byPath["/"])
 	adjust(root)
 	b.endEdit(root)
-	b.planner = NewPlanner(b.Tree, rand.New(rand.NewPCG(1, 0)))
+	b.planner = NewPlanner(b.Tree, Rules{EnforceQuotas: true, OverQuota: func(string) {}}, rand.New(rand.NewPCG(1, 0)))
 	b.session = b.do(wiretest.Request{Op: wire.OpConnect, Body: ConnectBody(1000, Secret{})}).Session
 	return b
 }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"crypto/sha256"
 	"math"
 	"math/bits"
 
@@ -17,13 +18,16 @@ const (
 	persistent kind = iota
 	ephemeral
 	container
+	timed // by a TTL
 	kindCount
 )
 
 // meta is the part of a node that decides whether a write is allowed.
 type meta struct {
 	acl      acl.List
-	owner    int64 // an ephemeral's session
+	owner    int64 // an ephemeral's session, or a timed node's TTL in milliseconds
+	mtime    int64
+	size     int32 // of the data
 	version  int32
 	aversion int32
 	creates  uint32 // children ever created; the top bit, once set, stays set
@@ -39,7 +43,21 @@ func (m *meta) addChild() {
 // sequenceExhausted reports whether the next sequence number would be negative.
 func (m *meta) sequenceExhausted() bool { return m.creates > math.MaxInt32 }
 
-func (m *meta) reapable() bool { return m.kind == container && m.children == 0 && m.creates > 0 }
+// session returns the session with which the node ends, or 0.
+func (m *meta) session() int64 {
+	if m.kind != ephemeral {
+		return 0
+	}
+	return m.owner
+}
+
+// due returns the time after which the leader deletes the node, if it stays as it is.
+func (m *meta) due() (_ int64, ok bool) {
+	if m.kind == timed {
+		return m.mtime + m.owner, m.children == 0
+	}
+	return math.MinInt64, m.kind == container && m.children == 0 && m.creates > 0
+}
 
 // Node is one node of a Tree.
 type Node struct {
@@ -47,7 +65,7 @@ type Node struct {
 	data string
 	meta
 	czxid, mzxid, pzxid int64
-	ctime, mtime        int64
+	ctime               int64
 	depth               int32
 	null                bool // ZooKeeper tells null data from empty data
 }
@@ -67,7 +85,9 @@ func (n *Node) EncodeData(e *wire.Encoder) {
 	}
 }
 
-func (n *Node) setData(data []byte) { n.data, n.null = string(data), data == nil }
+func (n *Node) setData(data []byte) {
+	n.data, n.size, n.null = string(data), int32(len(data)), data == nil
+}
 
 // Stat returns the node's metadata.
 func (n *Node) Stat() wire.Stat {
@@ -77,14 +97,20 @@ func (n *Node) Stat() wire.Stat {
 		Version: n.version, Aversion: n.aversion,
 		// Each child was created once and, unless it is still here, deleted once.
 		Cversion:       int32(2*n.creates) - n.children,
-		EphemeralOwner: n.owner,
-		DataLength:     int32(len(n.data)),
+		EphemeralOwner: n.session(),
+		DataLength:     n.size,
 		NumChildren:    n.children,
 	}
 }
 
 // Secret is a hash of a session's password.
 type Secret [16]byte
+
+// SecretOf returns the Secret of a password.
+func SecretOf(password []byte) Secret {
+	sum := sha256.Sum256(password)
+	return Secret(sum[:])
+}
 
 type session struct {
 	timeout  int32 // milliseconds

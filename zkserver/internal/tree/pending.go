@@ -12,6 +12,7 @@ type pending struct {
 	tree       *Tree
 	young, old generation
 	undo       []overwritten // what the transaction being planned has replaced in young
+	charges    charges
 }
 
 // generationSize is the number of effects at which a generation may be retired.
@@ -64,10 +65,12 @@ func (p *pending) begin(zxid int64) {
 	}
 	p.young.last = zxid
 	p.undo = p.undo[:0]
+	p.charges.settle(p.tree.zxid)
 }
 
 // rollBack forgets what the transaction has done to nodes.
 func (p *pending) rollBack() {
+	p.charges.cancel(p.young.last)
 	for _, was := range slices.Backward(p.undo) {
 		if was.present {
 			p.young.nodes[was.path] = was.node
@@ -122,5 +125,5 @@ func (p *pending) setSession(id int64, s pendingSession) {
 
 // maybeOwnedBy returns paths that include those of all a session's ephemerals.
 func (p *pending) maybeOwnedBy(id int64) []string {
-	return append(append(p.tree.ephemeralsOf(id), p.old.born[id]...), p.young.born[id]...)
+	return append(append(p.tree.Ephemerals(id), p.old.born[id]...), p.young.born[id]...)
 }

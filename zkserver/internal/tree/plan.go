@@ -9,9 +9,20 @@ import (
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
 
-// maxTransaction bounds a multi, which can outgrow its request when the scheme
-// auth is expanded.
-const maxTransaction = 4 << 20
+const (
+	// maxExpansion bounds by how much a multi outgrows its request, which it can
+	// when the scheme auth is expanded.
+	maxExpansion = 4 << 20
+	maxParts     = 1 << 20
+)
+
+// Rules are the choices that a Planner leaves to its server.
+type Rules struct {
+	NoTTL         bool // refuse to create nodes with a TTL
+	EnforceQuotas bool
+	// OverQuota is told, if quotas are enforced, of a write that takes a path past a soft limit.
+	OverQuota func(path string)
+}
 
 // Planner turns requests into transactions, for one leader in one epoch. It
 // judges each against the tree and all that it has planned before. A refused
@@ -21,7 +32,9 @@ const maxTransaction = 4 << 20
 // The transaction that a method returns is valid until the next call.
 type Planner struct {
 	pending
+	rules   Rules
 	random  *rand.Rand
+	time    int64
 	txn     wire.Encoder
 	in      wire.Decoder
 	session int64
@@ -32,12 +45,13 @@ type Planner struct {
 type Stamp struct{ Zxid, Time int64 }
 
 // NewPlanner returns a Planner for a tree that has applied the whole log.
-func NewPlanner(t *Tree, random *rand.Rand) *Planner {
-	return &Planner{pending: pending{tree: t, young: newGeneration(), old: newGeneration()}, random: random}
+func NewPlanner(t *Tree, rules Rules, random *rand.Rand) *Planner {
+	return &Planner{pending: pending{tree: t, young: newGeneration(), old: newGeneration()}, rules: rules, random: random}
 }
 
 func (p *Planner) start(at Stamp, tag uint64, multi bool) {
 	p.begin(at.Zxid)
+	p.time = at.Time
 	p.txn.Truncate(0)
 	header{tag, at.Time, multi}.encode(&p.txn)
 }
@@ -126,6 +140,7 @@ func (p *Planner) plan(op wire.Op) refusal {
 }
 
 func (p *Planner) multi() (refused refusal) {
+	maxTransaction := len(p.in.Rest()) + maxExpansion
 	for op, more := p.in.MultiHeader(); more; op, more = p.in.MultiHeader() {
 		w := decodePart(op, &p.in)
 		if refused.code == wire.OK && p.in.Err() == nil {
@@ -139,12 +154,15 @@ func (p *Planner) multi() (refused refusal) {
 	if p.in.Err() != nil {
 		return refusal{code: wire.MarshallingError}
 	}
+	if refused.parts > maxParts {
+		return refusal{code: wire.BadArguments}
+	}
 	return refused
 }
 
 func (p *Planner) closeSession(id int64) {
 	for _, path := range p.maybeOwnedBy(id) {
-		if n := p.node(path); n.exists && n.owner == id {
+		if n := p.node(path); n.exists && n.session() == id {
 			p.unlink(path)
 		}
 	}
@@ -153,9 +171,13 @@ func (p *Planner) closeSession(id int64) {
 	p.txn.Int64(id)
 }
 
-// Nothing returns a transaction with no effect.
-func (p *Planner) Nothing(at Stamp) []byte {
+// Inaugurate returns an epoch's first transaction. Its only effect is to put
+// the membership in /zookeeper/config, if that has changed.
+func (p *Planner) Inaugurate(at Stamp, membership string) []byte {
 	p.start(at, 0, false)
+	if n := p.tree.byPath[configPath]; n != nil && n.data != membership {
+		p.planSetData(configPath, p.node(configPath), []byte(membership))
+	}
 	return p.txn
 }
 
@@ -169,13 +191,22 @@ func (p *Planner) Expire(at Stamp, id int64) []byte {
 	return p.txn
 }
 
-// EmptyContainers returns the paths to try Reap on.
-func (p *Planner) EmptyContainers() []string { return p.tree.emptyContainers.Keys() }
+// Due returns up to limit paths to try Reap on: containers whose last child has
+// gone, and childless nodes that have not been changed for their TTL.
+func (p *Planner) Due(now int64, limit int) (paths []string) {
+	p.tree.doomed.Scan(func(d doom) bool {
+		if d.due < now {
+			paths = append(paths, d.path)
+		}
+		return d.due < now && len(paths) < limit
+	})
+	return paths
+}
 
-// Reap returns the transaction that deletes a container whose last child has
-// gone, or nil if path is no longer such a node.
+// Reap returns the transaction that deletes a node, or nil if it is no longer due.
 func (p *Planner) Reap(at Stamp, path string) []byte {
-	if n := p.node(path); !n.reapable() {
+	n := p.node(path)
+	if due, ok := n.due(); !ok || due >= at.Time {
 		return nil
 	}
 	p.start(at, 0, false)

@@ -38,8 +38,11 @@ type state struct {
 	ordered  *btree.BTreeG[*Node] // the same nodes; siblings are neighbours, and follow their parent
 	sessions *btree.Map[int64, session]
 
-	ephemerals      map[int64]*btree.Set[string] // by owner
-	emptyContainers *btree.Set[string]           // those that have had a child
+	// These follow from the nodes.
+	ephemerals map[int64]*btree.Set[string] // by owner
+	doomed     *btree.BTreeG[doom]
+	quotas     map[string]usage // by the path that each is for
+	dataSize   int64
 
 	// An Image may share the nodes that were last changed at or before frozen.
 	frozen int64
@@ -60,11 +63,12 @@ func New() *Tree {
 
 func emptyState() state {
 	return state{
-		byPath:          map[string]*Node{},
-		ordered:         btree.NewBTreeGOptions(nodeBefore, btree.Options{NoLocks: true}),
-		sessions:        new(btree.Map[int64, session]),
-		ephemerals:      map[int64]*btree.Set[string]{},
-		emptyContainers: new(btree.Set[string]),
+		byPath:     map[string]*Node{},
+		ordered:    btree.NewBTreeGOptions(nodeBefore, btree.Options{NoLocks: true}),
+		sessions:   new(btree.Map[int64, session]),
+		ephemerals: map[int64]*btree.Set[string]{},
+		doomed:     btree.NewBTreeGOptions(doomBefore, btree.Options{NoLocks: true}),
+		quotas:     map[string]usage{},
 	}
 }
 
@@ -74,6 +78,14 @@ func nodeBefore(a, b *Node) bool {
 	}
 	return a.path < b.path
 }
+
+// doom is a node that the leader is to delete.
+type doom struct {
+	due  int64
+	path string
+}
+
+func doomBefore(a, b doom) bool { return a.due < b.due || (a.due == b.due && a.path < b.path) }
 
 // Zxid returns the id of the last transaction applied.
 func (s *state) Zxid() int64 { return s.zxid }
@@ -87,21 +99,57 @@ func (s *state) NodeCount() int { return len(s.byPath) }
 // SessionCount returns the number of sessions.
 func (s *state) SessionCount() int { return s.sessions.Len() }
 
+// DataSize returns the bytes of all paths and data.
+func (s *state) DataSize() int64 { return s.dataSize }
+
+// EphemeralCount returns the number of ephemeral nodes.
+func (s *state) EphemeralCount() (n int) {
+	for _, paths := range s.ephemerals {
+		n += paths.Len()
+	}
+	return n
+}
+
 // Lookup returns the node at path, or nil. It is valid while the lock is held.
 func (s *state) Lookup(path []byte) *Node { return s.byPath[string(path)] }
 
 // Children calls visit with the name of each child of parent, in order.
 func (s *state) Children(parent *Node, visit func(name string)) {
-	left := parent.children
-	if left == 0 {
-		return
-	}
 	prefix := zpath.Join(parent.path, "")
-	s.ordered.Ascend(&Node{path: prefix, depth: parent.depth + 1}, func(child *Node) bool {
-		visit(child.path[len(prefix):])
-		left--
-		return left > 0
-	})
+	s.scan(prefix, parent.depth+1, int(parent.children), func(child *Node) { visit(child.path[len(prefix):]) })
+}
+
+// scan visits the nodes at one depth that start with prefix, of which there are count.
+func (s *state) scan(prefix string, depth int32, count int, visit func(*Node)) {
+	if count > 0 {
+		s.ordered.Ascend(&Node{path: prefix, depth: depth}, func(n *Node) bool {
+			visit(n)
+			count--
+			return count > 0
+		})
+	}
+}
+
+// descend visits all nodes below top, level by level.
+func (s *state) descend(top *Node, visit func(*Node)) {
+	prefix := zpath.Join(top.path, "")
+	for depth, count := top.depth+1, int(top.children); count > 0; depth++ {
+		below := 0
+		s.scan(prefix, depth, count, func(n *Node) {
+			visit(n)
+			below += int(n.children)
+		})
+		count = below
+	}
+}
+
+// CountDescendants returns the number of nodes below top.
+func (s *state) CountDescendants(top *Node) (count int) {
+	if top.path == "/" {
+		return s.NodeCount() - 1
+	}
+	s.descend(top, func(*Node) { count++ })
+	return count
 }
 
 // Sessions calls visit with each session's id and timeout in milliseconds.
@@ -121,8 +169,8 @@ func (s *state) parentOf(path string) *Node {
 func (s *state) adopt(n *Node) {
 	if n.path != "/" {
 		parent := s.parentOf(n.path)
+		s.reprieve(parent)
 		parent.children++
-		s.trackContainer(parent)
 	}
 	s.index(n)
 	s.ordered.Load(n)
@@ -135,7 +183,8 @@ func (s *state) index(n *Node) {
 	}
 	s.byPath[n.path] = n
 	s.digest += n.metaHash() + n.dataHash()
-	s.trackContainer(n)
+	s.dataSize += int64(len(n.path) + len(n.data))
+	s.schedule(n)
 	if n.kind == ephemeral {
 		if s.ephemerals[n.owner] == nil {
 			s.ephemerals[n.owner] = new(btree.Set[string])
@@ -149,24 +198,27 @@ func (s *state) remove(n *Node) {
 	delete(s.byPath, n.path)
 	s.ordered.Delete(n)
 	s.digest -= n.metaHash() + n.dataHash()
-	switch n.kind {
-	case ephemeral:
+	s.dataSize -= int64(len(n.path) + len(n.data))
+	s.reprieve(n)
+	if n.kind == ephemeral {
 		s.ephemerals[n.owner].Delete(n.path)
-	case container:
-		s.emptyContainers.Delete(n.path)
 	}
 }
 
-func (s *state) trackContainer(n *Node) {
-	if n.reapable() {
-		s.emptyContainers.Insert(n.path)
-	} else if n.kind == container {
-		s.emptyContainers.Delete(n.path)
+func (s *state) schedule(n *Node) {
+	if due, ok := n.due(); ok {
+		s.doomed.Set(doom{due, n.path})
 	}
 }
 
-// ephemeralsOf returns the paths of a session's nodes, in order.
-func (s *state) ephemeralsOf(id int64) []string {
+func (s *state) reprieve(n *Node) {
+	if due, ok := n.due(); ok {
+		s.doomed.Delete(doom{due, n.path})
+	}
+}
+
+// Ephemerals returns the paths of a session's nodes, in order.
+func (s *state) Ephemerals(id int64) []string {
 	if paths := s.ephemerals[id]; paths != nil {
 		return paths.Keys()
 	}
@@ -177,6 +229,7 @@ func (s *state) ephemeralsOf(id int64) []string {
 // changes that node and passes it to endEdit.
 func (s *state) beginEdit(n *Node) *Node {
 	s.digest -= n.metaHash()
+	s.reprieve(n)
 	if max(n.mzxid, n.pzxid) > s.frozen {
 		return n
 	}
@@ -188,7 +241,15 @@ func (s *state) beginEdit(n *Node) *Node {
 
 func (s *state) endEdit(n *Node) {
 	s.digest += n.metaHash()
-	s.trackContainer(n)
+	s.schedule(n)
+}
+
+// replaceData changes the data of a node that is being edited.
+func (s *state) replaceData(n *Node, data []byte) {
+	s.digest -= n.dataHash()
+	s.dataSize += int64(len(data) - len(n.data))
+	n.setData(data)
+	s.digest += n.dataHash()
 }
 
 func (s *state) putSession(id int64, open session) {

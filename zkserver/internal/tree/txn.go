@@ -1,6 +1,8 @@
 package tree
 
 import (
+	"bytes"
+
 	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
@@ -44,13 +46,28 @@ func (r *Request) Encode(e *wire.Encoder) {
 	e.Bytes(r.Body)
 }
 
-// DecodeRequest reads what Encode wrote.
-func DecodeRequest(d *wire.Decoder) Request {
+// RequestDecoder reads what Encode wrote. The requests of one client come in
+// runs, which share one copy of its identities.
+type RequestDecoder struct {
+	client  []acl.Identity
+	encoded []byte
+}
+
+// Decode reads a request.
+func (rd *RequestDecoder) Decode(d *wire.Decoder) Request {
 	r := Request{Tag: d.Uint64(), Session: d.Int64(), Attached: d.Int64(), Op: wire.Op(d.Int32())}
-	for range d.Count(8) {
-		r.Client = append(r.Client, acl.Identity{Scheme: d.Text(), ID: d.Text()})
+	if rest := d.Rest(); len(rd.encoded) > 0 && bytes.HasPrefix(rest, rd.encoded) {
+		d.Raw(len(rd.encoded))
+	} else {
+		*rd = RequestDecoder{}
+		for range d.Count(8) {
+			rd.client = append(rd.client, acl.Identity{Scheme: d.Text(), ID: d.Text()})
+		}
+		if d.Err() == nil {
+			rd.encoded = bytes.Clone(rest[:len(rest)-len(d.Rest())])
+		}
 	}
-	r.Body = d.Bytes()
+	r.Client, r.Body = rd.client, d.Bytes()
 	return r
 }
 

@@ -17,8 +17,12 @@ type write struct {
 	data    []byte
 	acl     acl.List
 	mode    wire.CreateMode
+	ttl     int64
 	version int32
 }
+
+// maxTTL is the longest TTL in milliseconds, about 34 years, as in Apache.
+const maxTTL = 1<<40 - 1
 
 func decodeWrite(op wire.Op, d *wire.Decoder) write {
 	w := write{op: op, path: d.Text()}
@@ -26,7 +30,7 @@ func decodeWrite(op wire.Op, d *wire.Decoder) write {
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL:
 		w.data, w.acl, w.mode = d.Bytes(), acl.Decode(d), wire.CreateMode(d.Int32())
 		if op == wire.OpCreateTTL {
-			d.Int64()
+			w.ttl = d.Int64()
 		}
 	case wire.OpSetData:
 		w.data, w.version = d.Bytes(), d.Int32()
@@ -87,9 +91,11 @@ func (p *Planner) access(path string, perm acl.Perm) (pendingNode, wire.Code) {
 }
 
 func (p *Planner) create(w *write) wire.Code {
-	switch {
-	case w.op == wire.OpCreateTTL, w.mode == wire.TTL, w.mode == wire.TTLSequential:
+	switch hasTTL := w.mode == wire.TTL || w.mode == wire.TTLSequential; {
+	case hasTTL && p.rules.NoTTL:
 		return wire.Unimplemented
+	case hasTTL != (w.op == wire.OpCreateTTL), hasTTL && (w.ttl <= 0 || w.ttl > maxTTL):
+		return wire.BadArguments
 	case w.mode < wire.Persistent, w.mode > wire.TTLSequential, !hasParent(w.path):
 		return wire.BadArguments
 	}
@@ -106,11 +112,17 @@ func (p *Planner) create(w *write) wire.Code {
 	if code != wire.OK {
 		return code
 	}
+	if !p.charge(path, usage{1, int64(len(w.data))}) {
+		return wire.QuotaExceeded
+	}
 
-	m := meta{acl: list}
-	if w.op == wire.OpCreateContainer {
+	m := meta{acl: list, mtime: p.time, size: int32(len(w.data))}
+	switch {
+	case w.op == wire.OpCreateContainer:
 		m.kind = container
-	} else if w.mode == wire.Ephemeral || w.mode == wire.EphemeralSequential {
+	case w.op == wire.OpCreateTTL:
+		m.kind, m.owner = timed, w.ttl
+	case w.mode == wire.Ephemeral || w.mode == wire.EphemeralSequential:
 		m.kind, m.owner = ephemeral, p.session
 	}
 	parent.addChild()
@@ -130,7 +142,7 @@ func (p *Planner) create(w *write) wire.Code {
 // newPath returns the path that a create gives its node.
 func (p *Planner) newPath(w *write, parent meta) (string, wire.Code) {
 	path := w.path
-	if w.mode == wire.PersistentSequential || w.mode == wire.EphemeralSequential {
+	if w.mode == wire.PersistentSequential || w.mode == wire.EphemeralSequential || w.mode == wire.TTLSequential {
 		// A repeated or negative number would let a newcomer jump a lock's line.
 		if parent.sequenceExhausted() {
 			return "", wire.BadArguments
@@ -185,6 +197,7 @@ func (p *Planner) unlink(path string) {
 	parent := p.node(parentPath)
 	parent.children--
 	p.setNode(parentPath, parent)
+	p.charge(path, usage{-1, -int64(p.node(path).size)})
 	p.setNode(path, pendingNode{})
 }
 
@@ -212,13 +225,20 @@ func (p *Planner) setData(w *write) wire.Code {
 	if code != wire.OK {
 		return code
 	}
-	n.version = nextVersion(n.version)
-	p.setNode(w.path, n)
-	p.step(stepSetData)
-	p.txn.Text(w.path)
-	p.txn.Bytes(w.data)
-	p.txn.Int32(n.version)
+	if !p.charge(w.path, usage{0, int64(len(w.data)) - int64(n.size)}) {
+		return wire.QuotaExceeded
+	}
+	p.planSetData(w.path, n, w.data)
 	return wire.OK
+}
+
+func (p *Planner) planSetData(path string, n pendingNode, data []byte) {
+	n.version, n.mtime, n.size = nextVersion(n.version), p.time, int32(len(data))
+	p.setNode(path, n)
+	p.step(stepSetData)
+	p.txn.Text(path)
+	p.txn.Bytes(data)
+	p.txn.Int32(n.version)
 }
 
 func (p *Planner) setACL(w *write) wire.Code {

@@ -1,115 +1,179 @@
-// Package watch keeps the one-shot watches of one server's clients.
+// Package watch keeps the watches of one server's clients.
 package watch
 
 import (
 	"sync"
 
+	"github.com/zookit/zookit/internal/zpath"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
 
 // Kind says which events a watch waits for.
 type Kind uint8
 
-// A Data watch waits for a node's creation, change or deletion, and a Children
-// watch for a change in its children or its deletion.
+// The kinds. The first two end with their first event.
 const (
-	Data Kind = iota
-	Children
+	Data       Kind = iota // a node's creation, change or deletion
+	Children               // a change in a node's children, or its deletion
+	Persistent             // both
+	Recursive              // the creation, change or deletion of a node or any below it
+	kindCount
 )
+
+// pathPerWatch is the length of path for which a watch counts once more
+// against the limit, which thus bounds memory whatever the paths.
+const pathPerWatch = 256
 
 type key struct {
 	path string
 	kind Kind
 }
 
-// Table holds the watches of watchers of type W. The zero value is empty. It
-// is safe for concurrent use.
+func (k key) weight() int { return 1 + len(k.path)/pathPerWatch }
+
+type set[T comparable] map[T]struct{}
+
+// holder is one watcher's watches.
+type holder[W any] struct {
+	watcher W
+	keys    set[key]
+	weight  int
+	chosen  uint64 // the last event that it was chosen for
+}
+
+// Table holds the watches of watchers of type W. It is safe for concurrent use.
 type Table[W comparable] struct {
-	mu        sync.Mutex
-	byKey     index[key, W]
-	byWatcher index[W, key]
+	limit int
+
+	mu      sync.Mutex
+	byPath  [kindCount]map[string]set[*holder[W]]
+	holders map[W]*holder[W]
+	count   int
+	events  uint64
 }
 
-// Add sets a watch. Setting it twice is the same as once.
-func (t *Table[W]) Add(watcher W, kind Kind, path string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.byKey.add(key{path, kind}, watcher)
-	t.byWatcher.add(watcher, key{path, kind})
+// NewTable returns a Table in which a watcher may have up to limit watches.
+func NewTable[W comparable](limit int) *Table[W] {
+	t := &Table[W]{limit: limit, holders: map[W]*holder[W]{}}
+	for kind := range t.byPath {
+		t.byPath[kind] = map[string]set[*holder[W]]{}
+	}
+	return t
 }
 
-// Remove drops all the watches of a watcher.
-func (t *Table[W]) Remove(watcher W) {
+// Add sets a watch, unless the watcher is at its limit. Twice is the same as once.
+func (t *Table[W]) Add(watcher W, kind Kind, path string) (ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for k := range t.byWatcher.take(watcher) {
-		t.byKey.remove(k, watcher)
+	h, k := t.holders[watcher], key{path, kind}
+	if h == nil {
+		h = &holder[W]{watcher: watcher, keys: set[key]{}}
+		t.holders[watcher] = h
+	}
+	if _, present := h.keys[k]; present || h.weight+k.weight() > t.limit {
+		return present
+	}
+	holders := t.byPath[kind][path]
+	if holders == nil {
+		holders = set[*holder[W]]{}
+		t.byPath[kind][path] = holders
+	}
+	holders[h], h.keys[k] = struct{}{}, struct{}{}
+	h.weight += k.weight()
+	t.count++
+	return true
+}
+
+// Has reports whether a watch is set.
+func (t *Table[W]) Has(watcher W, kind Kind, path string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, present := t.byPath[kind][path][t.holders[watcher]]
+	return present
+}
+
+// Remove drops a watch, and reports whether it was set.
+func (t *Table[W]) Remove(watcher W, kind Kind, path string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h := t.holders[watcher]
+	_, present := t.byPath[kind][path][h]
+	if present {
+		t.remove(h, key{path, kind})
+	}
+	return present
+}
+
+// RemoveAll forgets a watcher.
+func (t *Table[W]) RemoveAll(watcher W) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if h := t.holders[watcher]; h != nil {
+		for k := range h.keys {
+			t.remove(h, k)
+		}
+		delete(t.holders, watcher)
 	}
 }
 
-// Fire drops the watches that an event satisfies and returns their watchers.
-func (t *Table[W]) Fire(event wire.EventType, path string) map[W]struct{} {
+func (t *Table[W]) remove(h *holder[W], k key) {
+	holders := t.byPath[k.kind][k.path]
+	if delete(holders, h); len(holders) == 0 {
+		delete(t.byPath[k.kind], k.path)
+	}
+	delete(h.keys, k)
+	h.weight -= k.weight()
+	t.count--
+}
+
+// Fire appends to watchers, once each, those that wait for an event, and drops
+// the watches that end with it.
+func (t *Table[W]) Fire(watchers []W, event wire.EventType, path string) []W {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.count == 0 {
+		return watchers
+	}
+	t.events++
+	watchers = t.fire(watchers, key{path, Persistent})
+	if event == wire.NodeChildrenChanged || event == wire.NodeDeleted {
+		watchers = t.fire(watchers, key{path, Children})
+	}
 	if event == wire.NodeChildrenChanged {
-		return t.take(key{path, Children}, nil)
+		return watchers
 	}
-	watchers := t.take(key{path, Data}, nil)
-	if event == wire.NodeDeleted {
-		watchers = t.take(key{path, Children}, watchers)
-	}
-	return watchers
-}
-
-// take drops the watches on k, and returns their watchers along with others.
-func (t *Table[W]) take(k key, others map[W]struct{}) map[W]struct{} {
-	watchers := t.byKey.take(k)
-	if watchers == nil {
-		return others
-	}
-	for watcher := range watchers {
-		t.byWatcher.remove(watcher, k)
-	}
-	for watcher := range others {
-		watchers[watcher] = struct{}{}
+	watchers = t.fire(watchers, key{path, Data})
+	for more := len(t.byPath[Recursive]) > 0; more; path, _ = zpath.Split(path) {
+		watchers, more = t.fire(watchers, key{path, Recursive}), path != "/"
 	}
 	return watchers
 }
 
-// Len returns the number of watches.
-func (t *Table[W]) Len() (n int) {
+func (t *Table[W]) fire(watchers []W, k key) []W {
+	for h := range t.byPath[k.kind][k.path] {
+		if h.chosen != t.events {
+			h.chosen, watchers = t.events, append(watchers, h.watcher)
+		}
+		if k.kind < Persistent {
+			t.remove(h, k)
+		}
+	}
+	return watchers
+}
+
+// Summary counts a Table's content. A path counts once for each kind of watch on it.
+type Summary struct{ Watchers, Paths, Watches int }
+
+// Summary returns the counts, in a time that does not grow with the watches.
+func (t *Table[W]) Summary() Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, keys := range t.byWatcher {
-		n += len(keys)
+	s := Summary{Watches: t.count}
+	for _, paths := range t.byPath {
+		s.Paths += len(paths)
 	}
-	return n
-}
-
-// index maps keys to sets that are never empty.
-type index[K, V comparable] map[K]map[V]struct{}
-
-func (x *index[K, V]) add(k K, v V) {
-	if *x == nil {
-		*x = index[K, V]{}
+	for _, h := range t.holders {
+		s.Watchers += min(len(h.keys), 1)
 	}
-	if (*x)[k] == nil {
-		(*x)[k] = map[V]struct{}{}
-	}
-	(*x)[k][v] = struct{}{}
-}
-
-func (x *index[K, V]) remove(k K, v V) {
-	delete((*x)[k], v)
-	if len((*x)[k]) == 0 {
-		delete(*x, k)
-	}
-}
-
-func (x *index[K, V]) take(k K) map[V]struct{} {
-	set := (*x)[k]
-	if set != nil {
-		delete(*x, k)
-	}
-	return set
+	return s
 }

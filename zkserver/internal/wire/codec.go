@@ -57,6 +57,14 @@ func (e *Encoder) Text(v string) {
 	*e = append(*e, v...)
 }
 
+// Texts appends a list of strings.
+func (e *Encoder) Texts(list []string) {
+	e.Int32(int32(len(list)))
+	for _, v := range list {
+		e.Text(v)
+	}
+}
+
 // BeginFrame leaves room for a length. Its result is for EndFrame.
 func (e *Encoder) BeginFrame() (start int) {
 	e.Int32(0)

@@ -1,41 +1,55 @@
 package wire
 
-// MaxRequest is the length of the longest request, as in Apache ZooKeeper.
-const MaxRequest = 1<<20 - 1
+const (
+	// MaxRequest is the length of the longest request by default, as in Apache ZooKeeper.
+	MaxRequest = 1<<20 - 1
+	// HighestMaxRequest is as far as that limit can be raised.
+	HighestMaxRequest = 64 << 20
+)
 
 // Op is the type of a request.
 type Op int32
 
 // The requests that the server knows.
 const (
-	OpCreate          Op = 1
-	OpDelete          Op = 2
-	OpExists          Op = 3
-	OpGetData         Op = 4
-	OpSetData         Op = 5
-	OpGetACL          Op = 6
-	OpSetACL          Op = 7
-	OpGetChildren     Op = 8
-	OpSync            Op = 9
-	OpPing            Op = 11
-	OpGetChildren2    Op = 12
-	OpCheck           Op = 13
-	OpMulti           Op = 14
-	OpCreate2         Op = 15
-	OpCreateContainer Op = 19
-	OpCreateTTL       Op = 21
-	OpAuth            Op = 100
-	OpSetWatches      Op = 101
-	OpError           Op = -1
-	OpConnect         Op = -10
-	OpCloseSession    Op = -11
+	OpCreate           Op = 1
+	OpDelete           Op = 2
+	OpExists           Op = 3
+	OpGetData          Op = 4
+	OpSetData          Op = 5
+	OpGetACL           Op = 6
+	OpSetACL           Op = 7
+	OpGetChildren      Op = 8
+	OpSync             Op = 9
+	OpPing             Op = 11
+	OpGetChildren2     Op = 12
+	OpCheck            Op = 13
+	OpMulti            Op = 14
+	OpCreate2          Op = 15
+	OpReconfig         Op = 16
+	OpCheckWatches     Op = 17
+	OpRemoveWatches    Op = 18
+	OpCreateContainer  Op = 19
+	OpCreateTTL        Op = 21
+	OpMultiRead        Op = 22
+	OpAuth             Op = 100
+	OpSetWatches       Op = 101
+	OpSASL             Op = 102
+	OpGetEphemerals    Op = 103
+	OpCountDescendants Op = 104 // getAllChildrenNumber
+	OpSetWatches2      Op = 105
+	OpAddWatch         Op = 106
+	OpWhoAmI           Op = 107
+	OpError            Op = -1
+	OpConnect          Op = -10
+	OpCloseSession     Op = -11
 )
 
 // Ordered reports whether a request takes its place in the replicated log.
 // The others are answered by the server that received them.
 func (op Op) Ordered() bool {
 	switch op {
-	case OpCreate, OpCreate2, OpCreateContainer, OpDelete, OpSetData, OpSetACL, OpMulti, OpSync, OpCloseSession:
+	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL, OpDelete, OpSetData, OpSetACL, OpMulti, OpSync, OpCloseSession:
 		return true
 	}
 	return false
@@ -61,6 +75,10 @@ const (
 	InvalidACL              Code = -114
 	AuthFailed              Code = -115
 	SessionMoved            Code = -118
+	NoWatcher               Code = -121
+	ReconfigDisabled        Code = -123
+	AuthRequired            Code = -124
+	QuotaExceeded           Code = -125
 )
 
 // CreateMode is the flags field of a create request: a list, not bits.
@@ -83,7 +101,7 @@ const AnyVersion = -1
 // EventType says what happened to a watched node.
 type EventType int32
 
-// The events of one-shot watches.
+// The events.
 const (
 	NodeCreated EventType = iota + 1
 	NodeDeleted
@@ -125,9 +143,12 @@ func (e *Encoder) BeginReply(xid int32, zxid int64, code Code) (start int) {
 	return start
 }
 
-// Event appends the frame of a watch event.
-func (e *Encoder) Event(event EventType, path string) {
-	const xid, zxid, stateConnected = -1, -1, 3
+// NoZxid stands for the zxid of an event whose transaction is not known.
+const NoZxid = -1
+
+// Event appends the frame of a watch event that the transaction zxid caused.
+func (e *Encoder) Event(event EventType, path string, zxid int64) {
+	const xid, stateConnected = -1, 3
 	start := e.BeginReply(xid, zxid, OK)
 	e.Int32(int32(event))
 	e.Int32(stateConnected)

@@ -67,6 +67,11 @@ func Dial(addr string, asked Session) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Connect(conn, asked)
+}
+
+// Connect asks for a session over a connection, which it closes if it fails.
+func Connect(conn net.Conn, asked Session) (*Client, error) {
 	c := &Client{Conn: conn, frames: wire.NewFrameReader(patient{conn}, 1<<30)}
 	if err := c.handshake(asked); err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -115,7 +120,7 @@ func (c *Client) Queue(r Request) (xid int32) {
 		xid = -2
 	case wire.OpAuth:
 		xid = -4
-	case wire.OpSetWatches:
+	case wire.OpSetWatches, wire.OpSetWatches2:
 		xid = -8
 	default:
 		c.xid++

@@ -3,6 +3,8 @@
 package wiretest
 
 import (
+	"slices"
+
 	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
@@ -13,9 +15,13 @@ type Request struct {
 	Body wire.Encoder
 }
 
-func about(op wire.Op, path string) Request {
+// About is any request whose body is a path and some numbers.
+func About(op wire.Op, path string, numbers ...int32) Request {
 	r := Request{Op: op}
 	r.Body.Text(path)
+	for _, n := range numbers {
+		r.Body.Int32(n)
+	}
 	return r
 }
 
@@ -29,7 +35,7 @@ func Create(path string, data []byte, mode wire.CreateMode) Request {
 
 // CreateWith creates a node with an access list.
 func CreateWith(path string, data []byte, mode wire.CreateMode, list acl.List) Request {
-	r := about(wire.OpCreate, path)
+	r := About(wire.OpCreate, path)
 	if mode == wire.Container {
 		r.Op = wire.OpCreateContainer
 	}
@@ -39,19 +45,22 @@ func CreateWith(path string, data []byte, mode wire.CreateMode, list acl.List) R
 	return r
 }
 
-// Delete deletes a node.
-func Delete(path string, version int32) Request {
-	r := about(wire.OpDelete, path)
-	r.Body.Int32(version)
+// CreateTTL creates a node that is open to all, with a TTL in milliseconds.
+func CreateTTL(path string, mode wire.CreateMode, ttl int64) Request {
+	r := Create(path, nil, mode).As(wire.OpCreateTTL)
+	r.Body.Int64(ttl)
 	return r
 }
+
+// Delete deletes a node.
+func Delete(path string, version int32) Request { return About(wire.OpDelete, path, version) }
 
 // Check is the part of a multi that checks a node's version.
 func Check(path string, version int32) Request { return Delete(path, version).As(wire.OpCheck) }
 
 // SetData replaces a node's data.
 func SetData(path string, data []byte, version int32) Request {
-	r := about(wire.OpSetData, path)
+	r := About(wire.OpSetData, path)
 	r.Body.Bytes(data)
 	r.Body.Int32(version)
 	return r
@@ -59,24 +68,24 @@ func SetData(path string, data []byte, version int32) Request {
 
 // SetACL replaces a node's access list.
 func SetACL(path string, list acl.List, version int32) Request {
-	r := about(wire.OpSetACL, path)
+	r := About(wire.OpSetACL, path)
 	list.Encode(&r.Body)
 	r.Body.Int32(version)
 	return r
 }
 
 // GetACL reads a node's access list.
-func GetACL(path string) Request { return about(wire.OpGetACL, path) }
+func GetACL(path string) Request { return About(wire.OpGetACL, path) }
 
 // Read is any of the reads that can set a watch.
 func Read(op wire.Op, path string, watch bool) Request {
-	r := about(op, path)
+	r := About(op, path)
 	r.Body.Bool(watch)
 	return r
 }
 
 // Sync waits for the server to catch up.
-func Sync(path string) Request { return about(wire.OpSync, path) }
+func Sync(path string) Request { return About(wire.OpSync, path) }
 
 // Multi makes one transaction of its parts.
 func Multi(parts ...Request) Request {
@@ -98,15 +107,16 @@ func Auth(scheme, credentials string) Request {
 	return r
 }
 
-// SetWatches restores watches.
-func SetWatches(since int64, data, exist, children []string) Request {
+// SetWatches restores watches: on data, existence and children and, if there
+// are five lists, persistent and recursive ones.
+func SetWatches(since int64, lists ...[]string) Request {
 	r := Request{Op: wire.OpSetWatches}
+	if len(lists) > 3 {
+		r.Op = wire.OpSetWatches2
+	}
 	r.Body.Int64(since)
-	for _, paths := range [][]string{data, exist, children} {
-		r.Body.Int32(int32(len(paths)))
-		for _, path := range paths {
-			r.Body.Text(path)
-		}
+	for _, paths := range lists {
+		r.Body.Texts(paths)
 	}
 	return r
 }
@@ -136,10 +146,12 @@ func DecodeNames(d *wire.Decoder) (names []string) {
 
 // Part is the result of one part of a multi.
 type Part struct {
-	Op   wire.Op
-	Code wire.Code
-	Path string
-	Stat wire.Stat
+	Op       wire.Op
+	Code     wire.Code
+	Path     string
+	Data     string
+	Children []string // sorted
+	Stat     wire.Stat
 }
 
 // DecodeMulti reads the reply to a multi.
@@ -150,6 +162,10 @@ func DecodeMulti(d *wire.Decoder) (parts []Part) {
 			part.Path = d.Text()
 		}
 		switch op {
+		case wire.OpGetData:
+			part.Data, part.Stat = d.Text(), DecodeStat(d)
+		case wire.OpGetChildren:
+			part.Children = slices.Sorted(slices.Values(DecodeNames(d)))
 		case wire.OpCreate2, wire.OpSetData:
 			part.Stat = DecodeStat(d)
 		case wire.OpError:

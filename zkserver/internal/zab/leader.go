@@ -192,3 +192,22 @@ func (l *leader) oldestNeeded() Zxid {
 	}
 	return oldest
 }
+
+// Learners counts the members that follow a leader.
+type Learners struct{ All, SyncedVoters, SyncedObservers int }
+
+// Learners returns the counts, which are zero unless this member leads.
+func (n *Node) Learners() (counts Learners) {
+	if n.leader == nil {
+		return counts
+	}
+	for _, f := range n.leader.learners {
+		counts.All++
+		if f.synced() && f.voter {
+			counts.SyncedVoters++
+		} else if f.synced() {
+			counts.SyncedObservers++
+		}
+	}
+	return counts
+}
