@@ -143,15 +143,6 @@ func TestOneDirectoryUnderTwoNamesIsOneDirectory(t *testing.T) {
 	dial(t, start(t, zkserver.Config{DataDir: dir, DataLogDir: link}).Addr()).create("/node", nil, wire.Persistent)
 }
 
-func TestApachesDirectoryIsNotTakenForAnEmptyOne(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(dir, "version-2"), 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "version-2", "snapshot.0"), nil, 0o600))
-	_, err := zkserver.Start(t.Context(), zkserver.Config{DataDir: dir})
-	mentions(t, err, dir, "Apache ZooKeeper")
-}
-
 var writeSample = flag.String("write-sample", "", "add a data directory in the present format to testdata, under this name")
 
 // fillSample uses every kind of step and node below dir.

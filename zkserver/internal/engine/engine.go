@@ -74,10 +74,8 @@ func Open(cfg Config) (*Engine, error) {
 	e.changed.L = &e.mu
 	var stored zab.Stored
 	if cfg.Store != nil {
-		cfg.Store.Random = newRandom().Uint64
 		var err error
-		e.store, stored, err = store.Open(*cfg.Store, e.tree.Freeze(1<<10), func() zab.Restorer { return replica.Restore(e.tree) })
-		if err != nil {
+		if stored, err = e.recover(*cfg.Store); err != nil {
 			return nil, err
 		}
 	}

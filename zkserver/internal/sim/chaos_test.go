@@ -58,7 +58,7 @@ func TestChaos(t *testing.T) {
 	workers.Wait()
 	for _, name := range []string{
 		"a DIFF", "a TRUNC", "a SNAP", "a follower dismissed", "an epoch out of zxids", "a session expired",
-		"a write cut short", "a snapshot cut short", "an epoch established", "a transaction committed",
+		"a write cut short", "a snapshot cut short", "an epoch established", "a transaction committed", "an import",
 	} {
 		t.Logf("%s: %d times", name, reached[name])
 		if reached[name] == 0 && !t.Failed() {
@@ -146,7 +146,7 @@ func (m *member) insist(r wiretest.Request) {
 // randomSettings mostly picks limits so small that each is soon met.
 func randomSettings(random *rand.Rand) settings {
 	return settings{
-		voters: pick(random, 1, 2, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5), observers: pick(random, 0, 0, 0, 1),
+		voters: pick(random, 1, 2, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5), observers: pick(random, 0, 0, 0, 1), imported: random.IntN(5) == 0,
 		limits: zab.Limits{
 			History: pick[int64](random, 0, 500, 1<<20, 1<<20), Backlog: pick[int64](random, 3000, 1<<20),
 			Window: pick[int64](random, 300, 1<<20), Message: pick[int64](random, 150, 1000, 4000),
@@ -179,6 +179,9 @@ func (c *chaos) begin() {
 		c.faults = append(c.faults, pick(c.random, all...))
 	}
 	c.outage = pick(c.random, tick/10, tick, 4*tick)
+	if c.imported {
+		c.spreadImport()
+	}
 	c.startAll()
 	c.repeat(pick(c.random, tick/2, tick, 3*tick), func() { c.strike(pick(c.random, c.members...)) })
 	for range 3 {
@@ -316,6 +319,8 @@ func (c *client) request() wiretest.Request {
 		return wiretest.Create(path, nil, pick(c.random, wire.Persistent, wire.Ephemeral, wire.Container, wire.EphemeralSequential))
 	case 4, 5:
 		return wiretest.Delete(path, version)
+	case 15:
+		return wiretest.CreateTTL(path, wire.TTL, 50)
 	case 6, 7, 8:
 		return wiretest.SetData(path, fmt.Append(nil, c.names), version)
 	case 9:

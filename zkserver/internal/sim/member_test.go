@@ -18,6 +18,8 @@ type member struct {
 	id   zab.ID
 	disk *memfs.FS
 
+	importable zab.Zxid // the end of the other server's data on this machine, if there is any
+
 	stalledUntil time.Duration // of the disk
 	wallOffset   time.Duration
 	mayHalt      bool  // whether the test expects the replica to stop itself
@@ -60,6 +62,9 @@ func (m *member) start() {
 		FS: m.disk, DataDir: "/data", LogDir: "/log", SegmentSize: m.segmentSize, Random: m.random.Uint64, Logger: m.logger(m.id),
 	}
 	s, stored, err := store.Open(cfg, p.tree.Freeze(1<<10), func() zab.Restorer { return replica.Restore(p.tree) })
+	if err == nil && stored.Blank() && m.importable != 0 {
+		stored, err = m.importInto(s, p.tree)
+	}
 	if errors.Is(err, memfs.ErrStopped) {
 		m.disk = m.disk.PowerCut(m.random)
 		m.start()

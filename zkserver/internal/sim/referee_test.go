@@ -69,7 +69,14 @@ func (r *referee) inspect(m *member) {
 		r.require(!m.serving(), "a stranger never serves")
 		return
 	}
-	r.commit(m, m.zxid())
+	if m.replica.State().Cluster == 0 || m.zxid().Counter() == 0 { // nothing, or a mere copy of imported state
+		r.require(m.importable == 0 || m.has(importedPath), "imported state is kept")
+	} else {
+		r.commit(m, m.zxid())
+	}
+	if m.replica.State().Cluster == 0 {
+		return
+	}
 	if digest, ok := r.digests[m.zxid()]; !ok {
 		r.digests[m.zxid()] = m.tree.Digest()
 	} else if digest != m.tree.Digest() && !m.mayHalt {

@@ -24,6 +24,7 @@ const (
 // settings are what differs between worlds.
 type settings struct {
 	voters, observers       int
+	imported                bool // whether the members begin from imported state
 	limits                  zab.Limits
 	snapCount               int
 	segmentSize             int64

@@ -77,15 +77,8 @@ func (l *logWriter) startSegment() error {
 	(&record{Write: l.tip}).encode(&e)
 	endBlock(e, start, salt, fileHeaderSize)
 
-	path := filepath.Join(l.dir, next.name())
-	f, err := l.fs.Create(path + partialSuffix)
+	err := writeFile(l.fs, filepath.Join(l.dir, next.name()), e)
 	if err != nil {
-		return err
-	}
-	if err := errors.Join(writeAndSync(f, e, 0), f.Close()); err != nil {
-		return err
-	}
-	if err := publish(l.fs, path, partialSuffix); err != nil {
 		return err
 	}
 	if l.file != nil {

@@ -8,9 +8,8 @@ import (
 )
 
 const (
-	ownDir    = "zookit"
-	apacheDir = "version-2"
-	lockName  = "lock"
+	ownDir   = "zookit"
+	lockName = "lock"
 
 	partialSuffix  = ".partial"  // being written
 	receivedSuffix = ".received" // a leader's snapshot, which the log may not yet name

@@ -64,9 +64,6 @@ func Open(cfg Config, initial zab.Chunks, restore func() zab.Restorer) (*Store, 
 // claim makes and locks a directory.
 func (s *Store) claim(dir string) error {
 	parent := filepath.Dir(dir)
-	if names, _ := s.fs.List(filepath.Join(parent, apacheDir)); len(names) > 0 {
-		return fmt.Errorf("%s holds data of Apache ZooKeeper, which this server cannot read: use another directory", parent)
-	}
 	if err := s.makeDir(dir); err != nil {
 		return err
 	}
@@ -156,6 +153,18 @@ func (s *Store) Purge(keep int) error {
 		}
 	}
 	return nil
+}
+
+// writeFile makes a file durably, and whole or not at all.
+func writeFile(files vfs.FS, path string, content []byte) error {
+	f, err := files.Create(path + partialSuffix)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(writeAndSync(f, content, 0), f.Close()); err != nil {
+		return err
+	}
+	return publish(files, path, partialSuffix)
 }
 
 // publish gives a file that is complete and synced its final name, durably.

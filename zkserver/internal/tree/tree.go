@@ -51,14 +51,18 @@ type state struct {
 // New returns the tree of a new ensemble.
 func New() *Tree {
 	t := &Tree{state: emptyState()}
-	for _, path := range []string{"/", systemPath, configPath, quotaPath} {
-		n := &Node{path: path, meta: meta{acl: acl.Open}}
-		if path == configPath {
-			n.acl, n.aversion = acl.ReadOnly, -1
-		}
+	for _, n := range systemNodes() {
 		t.adopt(n)
 	}
 	return t
+}
+
+func systemNodes() []*Node {
+	open := meta{acl: acl.Open}
+	return []*Node{
+		{path: "/", meta: open}, {path: systemPath, meta: open},
+		{path: configPath, meta: meta{acl: acl.ReadOnly, aversion: -1}}, {path: quotaPath, meta: open},
+	}
 }
 
 func emptyState() state {

@@ -56,8 +56,10 @@ func (l *leader) endorsedBy(f *learner) bool {
 func (l *leader) settle() {
 	state := l.state
 	state.Current = l.epoch
-	for state.Cluster == 0 {
-		state.Cluster = l.cfg.Random()
+	if state.Cluster == 0 {
+		if state.Cluster = l.drawCluster(); state.Cluster&importedCluster != 0 {
+			l.adoptImport()
+		}
 	}
 	l.setState(state)
 	l.settled, l.stored, l.initial = true, l.journal.ticket(), l.last()

@@ -61,7 +61,7 @@ func (n *Node) ballot() Ballot {
 // leader may fail before its draw reaches a majority, so the draw binds only
 // those who know that an epoch was established.
 func (n *Node) cluster() uint64 {
-	if n.serving || n.last() != 0 {
+	if n.serving || n.last().Counter() != 0 {
 		return n.state.Cluster
 	}
 	return 0

@@ -80,6 +80,7 @@ func (f *follower) onOffer(m *Message) {
 	switch {
 	case f.foreign(m.Value):
 		f.haltAsForeign(f.leader, m.Value)
+	case f.guardsImport(m):
 	case m.Kind == Snap:
 		f.cfg.Logger.Info("receiving a snapshot", "leader", f.leader.id, "zxid", m.Zxid)
 		f.stage, f.offer.restorer = stageSnapshot, f.machine.Restore()
@@ -116,8 +117,7 @@ func (f *follower) onNewLeader() {
 	o := f.offer
 	if o.restorer != nil {
 		o.restorer.Install()
-		f.history, f.committed = history{base: Entry{Zxid: o.start}}, o.start
-		f.journal.next.Snapshot = f.machine.Snapshot()
+		f.restartFrom(o.start)
 	}
 	f.history.truncate(o.start)
 	// Nothing has been appended since this member last voted or followed.

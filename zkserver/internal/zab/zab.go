@@ -88,6 +88,9 @@ type Stored struct {
 	Committed Zxid    // at least Base
 }
 
+// Blank reports whether the member has never stored anything.
+func (s *Stored) Blank() bool { return s.State == State{} && s.Base == 0 && len(s.Entries) == 0 }
+
 // Write is one change to a member's disk. It must be atomic.
 type Write struct {
 	State
@@ -121,7 +124,8 @@ type Restorer interface {
 // Machine is the replicated state. Its methods may call NextZxid, Propose and
 // Forward, and nothing else on the Node.
 type Machine interface {
-	// Apply applies committed transactions. An error stops the member.
+	// Apply applies committed transactions. One without data only sets the zxid.
+	// An error stops the member.
 	Apply(entries []Entry) error
 	// Digest and Snapshot describe the state after the last Apply.
 	Digest() uint64
