@@ -1,0 +1,4 @@
+package zkserver
+
+// RestoreOn is Restore on another file system, at another time.
+var RestoreOn = restore
