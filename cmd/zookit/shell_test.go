@@ -127,9 +127,6 @@ Insufficient permission : /app/locked
 
 func TestANodeWithATimeToLive(t *testing.T) {
 	Run(t, func(e *Env) {
-		if e.Kind != Apache {
-			return
-		}
 		Equal(e, client(e).ok("cli", "create", "-s", "-t", "1", "/brief"), "Created /brief0000000000\n")
 		e.AwaitChildren("/", 0)
 	})

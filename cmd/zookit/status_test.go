@@ -44,7 +44,8 @@ func (u user) expectHTTP(url string, status int, lines ...string) {
 func TestStatusAndTheHTTPPortOfAServerThatStandsAlone(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	_, port, _ := net.SplitHostPort(u.configure())
+	addr := u.configure()
+	_, port, _ := net.SplitHostPort(addr)
 	u.start("status").exits(1).says("It is probably not running")
 
 	server := u.start("serve", "--http", "0")
@@ -56,6 +57,13 @@ func TestStatusAndTheHTTPPortOfAServerThatStandsAlone(t *testing.T) {
 	u.expectHTTP(web+"/readyz", http.StatusOK, "standalone")
 	u.expectHTTP(web+"/metrics", http.StatusOK, "zookit_server_serving 1", "zookit_server_nodes 4", "zookit_server_sessions 0",
 		`zookit_server_mode{mode="standalone"} 1`, `zookit_server_mode{mode="leader"} 0`, "# TYPE go_goroutines gauge")
+	u.typing("create /a\ncreate /b").ok("cli", "-server", addr)
+	_, metrics := u.fetch(http.MethodGet, web+"/metrics")
+	for _, total := range []string{"packets_received", "packets_sent", "sampled_writes", "sampled_write_time_seconds"} {
+		if !regexp.MustCompile(`\nzookit_server_` + total + `_total [0.]*[1-9]`).MatchString(metrics) {
+			t.Fatalf("%s has not risen:\n%s", total, metrics)
+		}
+	}
 
 	server.signal(syscall.SIGSTOP)
 	u.eventually("a frozen server fails the check", func() bool {

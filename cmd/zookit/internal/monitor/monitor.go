@@ -18,21 +18,27 @@ type Monitor struct {
 	addr string
 }
 
-// Start serves on addr, where a bare port means loopback. status is zero while
-// the server recovers its data.
-func Start(addr string, status func() zkserver.Status) (*Monitor, error) {
-	metrics, err := metricsHandler(status)
+// Start serves on addr, where a bare port means loopback. server is nil while
+// it recovers its data.
+func Start(addr string, server func() *zkserver.Server) (*Monitor, error) {
+	read := func() (m zkserver.Metrics) {
+		if s := server(); s != nil {
+			m = s.Metrics()
+		}
+		return m
+	}
+	metrics, err := metricsHandler(read)
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		status() // a server that is stuck does not answer
+		read() // a server that is stuck does not answer
 		fmt.Fprintln(w, "ok")
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if mode := status().Mode; mode == zkserver.NotServing {
+		if mode := read().Mode; mode == zkserver.NotServing {
 			http.Error(w, "not serving", http.StatusServiceUnavailable)
 		} else {
 			fmt.Fprintln(w, mode)

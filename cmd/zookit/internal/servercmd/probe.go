@@ -11,6 +11,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/zookit/zookit/cmd/zookit/internal/control"
+	"github.com/zookit/zookit/zkserver"
 )
 
 // report is what one server says of itself.
@@ -77,6 +80,24 @@ func (p prober) ask(ctx context.Context, server string) (report, error) {
 		return r, errors.New("it hung up: the port may need --tls, or have too many connections")
 	}
 	return r, fmt.Errorf("it answered srvr with %.80q", answer)
+}
+
+// askProcess is for a local server that speaks only TLS, so that a health check needs no certificate.
+func (p prober) askProcess(ctx context.Context, s setup) report {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	var m zkserver.Metrics
+	process, err := control.Find(s.DataDir)
+	if err == nil {
+		m, err = process.Metrics(ctx)
+	}
+	if err == nil && m.Mode == zkserver.NotServing {
+		err = errNotServing
+	}
+	if err != nil {
+		return report{Server: s.localAddr(), Error: err.Error()}
+	}
+	return report{Server: s.localAddr(), Mode: string(m.Mode), Zxid: m.Zxid, Nodes: m.Nodes, Connections: m.Connections}
 }
 
 func (p prober) exchange(ctx context.Context, server string) (string, error) {

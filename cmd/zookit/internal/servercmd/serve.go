@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/zookit/zookit/cmd/zookit/internal/control"
 	"github.com/zookit/zookit/cmd/zookit/internal/exit"
 	"github.com/zookit/zookit/cmd/zookit/internal/monitor"
 	"github.com/zookit/zookit/zkserver"
@@ -19,7 +20,7 @@ func serveCommand() *cobra.Command {
 		Use:     "serve [zoo.cfg]",
 		Aliases: []string{"start-foreground"},
 		Short:   "Run a server in the foreground",
-		Long:    "Run a server until SIGTERM or Ctrl-C.",
+		Long:    "Run a server until SIGTERM, Ctrl-C or 'zookit stop'.",
 		Example: "  zookit serve\n  zookit serve conf/zoo.cfg --http 9141",
 	}
 	httpAddr := httpFlag(cmd)
@@ -42,20 +43,20 @@ func serve(ctx context.Context, cfg zkserver.Config, httpAddr string) error {
 	stopping, release := exit.OnSignal(ctx)
 	defer release()
 
-	// The port opens first, so that a long recovery does not pass for a dead server.
+	// These ports open first, so that a long recovery does not pass for a dead server.
 	var started atomic.Pointer[zkserver.Server]
+	port, err := control.Open(cfg.DataDir, control.Target{HTTP: httpAddr, Server: started.Load, Stop: release})
+	if err != nil {
+		return err
+	}
+	defer port.Close()
 	if httpAddr != "" {
-		port, err := monitor.Start(httpAddr, func() (status zkserver.Status) {
-			if server := started.Load(); server != nil {
-				status = server.Status()
-			}
-			return status
-		})
+		web, err := monitor.Start(httpAddr, started.Load)
 		if err != nil {
 			return err
 		}
-		defer port.Close()
-		cfg.Logger.Info("serving /healthz, /readyz and /metrics", "http", port.Addr())
+		defer web.Close()
+		cfg.Logger.Info("serving /healthz, /readyz and /metrics", "http", web.Addr())
 	}
 
 	server, err := zkserver.Start(ctx, cfg)

@@ -6,5 +6,7 @@ import "github.com/spf13/cobra"
 
 // Commands returns the commands, in the order of the help.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{serveCommand(), statusCommand()}
+	return []*cobra.Command{
+		devCommand(), serveCommand(), startCommand(), stopCommand(), restartCommand(), statusCommand(), backupCommand(), restoreCommand(),
+	}
 }

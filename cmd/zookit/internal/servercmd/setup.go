@@ -89,14 +89,20 @@ func findConfig(dir, name string) (string, error) {
 
 // announce says which server is meant, in zkServer.sh's words.
 func (s setup) announce(w io.Writer) {
-	fmt.Fprintln(w, "Using config:", cmp.Or(s.file, "none found, so the defaults, with data in "+s.DataDir))
+	s.announceFile(w)
 	host, port, _ := net.SplitHostPort(s.localAddr())
-	fmt.Fprintf(w, "Client port found: %s. Client address: %s. Client SSL: false.\n", port, host)
+	fmt.Fprintf(w, "Client port found: %s. Client address: %s. Client SSL: %t.\n", port, host, s.onlyTLS())
 }
+
+func (s setup) announceFile(w io.Writer) {
+	fmt.Fprintln(w, "Using config:", cmp.Or(s.file, "none found, so the defaults, with data in "+s.DataDir))
+}
+
+func (s setup) onlyTLS() bool { return s.Addr == "" }
 
 // localAddr is where this machine reaches the server. A scratch container has no name for loopback.
 func (s setup) localAddr() string {
-	host, port, _ := net.SplitHostPort(s.Addr)
+	host, port, _ := net.SplitHostPort(cmp.Or(s.Addr, s.SecureAddr))
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}

@@ -44,7 +44,11 @@ suits a container's health check.`,
 		case len(servers) == 0 || len(args) > 0:
 			return exit.Usage.Errorf("give either a zoo.cfg, or --server and a list such as a:2181,b:2181")
 		}
-		return f.show(cmd, servers, printTable)
+		config, err := f.tls.Config()
+		if err != nil {
+			return err
+		}
+		return f.show(cmd, prober{config, f.timeout}.askAll(cmd.Context(), servers), printTable)
 	}
 	return cmd
 }
@@ -53,15 +57,14 @@ func (f *statusFlags) local(cmd *cobra.Command, s setup, _ []string) error {
 	if !f.json {
 		s.announce(cmd.OutOrStdout())
 	}
-	return f.show(cmd, []string{s.localAddr()}, printMode)
+	p := prober{timeout: f.timeout}
+	if s.onlyTLS() {
+		return f.show(cmd, []report{p.askProcess(cmd.Context(), s)}, printMode)
+	}
+	return f.show(cmd, p.askAll(cmd.Context(), []string{s.localAddr()}), printMode)
 }
 
-func (f *statusFlags) show(cmd *cobra.Command, servers []string, asText func(*cobra.Command, []report) error) error {
-	config, err := f.tls.Config()
-	if err != nil {
-		return err
-	}
-	reports := prober{config, f.timeout}.askAll(cmd.Context(), servers)
+func (f *statusFlags) show(cmd *cobra.Command, reports []report, asText func(*cobra.Command, []report) error) (err error) {
 	if f.json {
 		err = display.JSON(cmd.OutOrStdout(), reports)
 	} else {
