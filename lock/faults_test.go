@@ -27,7 +27,6 @@ var steps = []struct {
 	{"the create with parents", false, Request(faultproxy.Multi)},
 	{"the reply to the create with parents", false, committedMulti},
 	{"the listing", true, Reply(faultproxy.Children)},
-	{"the read of its own node", true, Reply(faultproxy.Get)},
 }
 
 func committedMulti(f *faultproxy.Frame) bool {

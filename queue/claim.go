@@ -36,24 +36,25 @@ type batch struct {
 	*Queue
 	session *session.Session
 	claims  []claim
+	racing  bool // at most one of the claims is wanted
 	unsure  bool
 	made    bool
 }
 
-func (q *Queue) newBatch(s *session.Session, found []candidate) *batch {
-	b, id := &batch{Queue: q, session: s}, uuid.NewString()
+func (q *Queue) newBatch(s *session.Session, found []candidate, want int) *batch {
+	b, id := &batch{Queue: q, session: s, racing: len(found) > want}, uuid.NewString()
 	for _, c := range found {
 		b.claims = append(b.claims, claim{c, id})
 	}
 	// Twice the claims are larger than their Ack, which must fit in a request too.
-	for len(b.claims) > 1 && s.Fits(slices.Repeat(b.creates(), 2)...) != nil {
+	for !b.racing && len(b.claims) > 1 && s.Fits(slices.Repeat(b.creates(b.claims...), 2)...) != nil {
 		b.claims = b.claims[:len(b.claims)/2]
 	}
 	return b
 }
 
-func (b *batch) creates() (ops []session.Op) {
-	for _, c := range b.claims {
+func (b *batch) creates(claims ...claim) (ops []session.Op) {
+	for _, c := range claims {
 		ops = append(ops,
 			b.client.CreateOp(c.flag(), []byte(c.id), session.Ephemeral),
 			b.client.CreateOp(c.node(), []byte{}, session.Ephemeral))
@@ -63,10 +64,18 @@ func (b *batch) creates() (ops []session.Op) {
 
 // claim makes the claims, unless an earlier try has.
 func (b *batch) claim(ctx context.Context) error {
-	if b.made {
+	switch {
+	case b.made:
 		return nil
+	case b.racing && b.unsure:
+		return b.settleRace(ctx)
+	case b.racing:
+		if stamp := b.receipts.Lend(b.session); stamp != nil {
+			return b.race(ctx, stamp)
+		}
+		b.claims, b.racing = b.claims[:1], false
 	}
-	_, err := b.session.Multi(ctx, b.creates()...)
+	_, err := b.session.Multi(ctx, b.creates(b.claims...)...)
 	refusal, refused := errors.AsType[*session.OpError](err)
 	if refused && b.unsure {
 		node, err := b.session.Read(ctx, session.Exists, b.claims[0].node())
@@ -77,6 +86,7 @@ func (b *batch) claim(ctx context.Context) error {
 	b.made, b.unsure = err == nil, !refused && (b.unsure || errors.Is(err, session.ErrOutcomeUnknown))
 	switch {
 	case refused && session.LostRace(err):
+		b.view.outrun()
 		return errOutrun
 	case refused && refusal.Index%2 == 1: // by the item and not by the queue
 		b.shun(b.claims[refusal.Index/2].candidate, refusal.Err)

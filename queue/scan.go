@@ -36,16 +36,18 @@ type scan struct {
 	effort  effort
 	want    int
 
-	found   []candidate
-	watches []*session.Watch
-	spent   []string // the empty buckets and lanes that were passed
+	found    []candidate
+	reserves []candidate             // behind the one found, if only one is wanted
+	early    map[string]session.Node // listings that came with the root's
+	watches  []*session.Watch
+	spent    []string // the empty buckets and lanes that were passed
 }
 
 // errListingOutdated means that a bucket is newer than the listing that named it.
 var errListingOutdated = errors.New("the lane was made anew")
 
 func (s *scan) run(ctx context.Context) error {
-	root, err := s.list(ctx, s.path, s.effort == vigil)
+	root, err := s.listRoot(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,7 +70,22 @@ func (s *scan) run(ctx context.Context) error {
 	return nil
 }
 
+// listRoot also fetches, in the same round trip, the bucket that is likely to be next.
+func (s *scan) listRoot(ctx context.Context) (session.Node, error) {
+	front := s.view.front.Load()
+	if front == nil || s.effort == vigil {
+		return s.list(ctx, s.path, s.effort == vigil)
+	}
+	nodes, err := s.session.ReadAll(ctx, session.Children, []string{s.path, *front})
+	s.early = map[string]session.Node{*front: nodes[1]}
+	return nodes[0], err
+}
+
 func (s *scan) list(ctx context.Context, path string, watch bool) (node session.Node, err error) {
+	if node, fetched := s.early[path]; fetched && !watch {
+		delete(s.early, path)
+		return node, nil
+	}
 	if !watch {
 		node, err = s.session.Read(ctx, session.Children, path)
 	} else if node, err = s.session.Watch(ctx, session.Children, path); err == nil {
@@ -90,7 +107,7 @@ func (s *scan) lane(ctx context.Context, priority Priority) error {
 			if err != nil {
 				return err
 			}
-			known = newListing(node)
+			known, s.early = newListing(node), nil // a bucket's listing must not be older than its lane's
 			s.view.lanes.Store(path, known)
 		}
 		switch err := s.buckets(ctx, priority, path, known); {
@@ -141,8 +158,12 @@ func (s *scan) buckets(ctx context.Context, priority Priority, lane string, know
 func (s *scan) pick(bucket string, priority Priority, dir session.Node) (ready bool) {
 	names := dir.Children
 	slices.Sort(names) // a flag comes right after its item
+	reserves := 0
+	if s.want == 1 {
+		reserves = int(s.view.reserves.Load())
+	}
 	for i, name := range names {
-		if len(s.found) == s.want {
+		if len(s.found) == s.want && len(s.reserves) == reserves {
 			break
 		}
 		if strings.HasSuffix(name, flagSuffix) || (i+1 < len(names) && names[i+1] == name+flagSuffix) {
@@ -157,8 +178,11 @@ func (s *scan) pick(bucket string, priority Priority, dir session.Node) (ready b
 			continue
 		}
 		ready = true
-		if _, ours := s.view.claiming.LoadOrStore(c.path, nil); !ours || s.effort > glance {
+		if len(s.found) == s.want {
+			s.reserves = append(s.reserves, c)
+		} else if _, ours := s.view.claiming.LoadOrStore(c.path, nil); !ours || s.effort > glance {
 			s.found = append(s.found, c)
+			s.view.front.Store(&bucket)
 		}
 	}
 	return ready

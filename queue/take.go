@@ -103,7 +103,7 @@ func (q *Queue) claimReady(ctx context.Context, want int, effort effort) (items 
 					watches = look.watches
 					return err
 				}
-				pending = q.newBatch(s, look.found)
+				pending = q.newBatch(s, append(look.found, look.reserves...), want)
 			}
 			err := pending.claim(ctx)
 			if look.done(); err == nil {

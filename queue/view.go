@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zookit/zookit/internal/session"
 )
@@ -14,6 +15,9 @@ type view struct {
 	stuck    sync.Map // path of a sealed bucket with nothing ready -> the *session.Watch on it
 	claiming sync.Map // paths of the items that our goroutines are claiming just now
 	shunned  sync.Map // path of an item that we cannot use -> its bucket's czxid
+
+	front    atomic.Pointer[string] // the bucket in which an item was last found
+	reserves atomic.Int32           // how many items behind the first a Take should try with it
 }
 
 // listing is a lane's buckets at one moment. Later ones can only come behind them.

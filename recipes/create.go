@@ -86,10 +86,12 @@ func (c *Client) Create(ctx context.Context, path string, data []byte, opts ...C
 		if err != nil {
 			return "", err
 		}
+		var result session.Result
 		if creation.parents {
-			return s.CreateAll(ctx, op, session.Persistent)
+			result, err = s.CreateAll(ctx, op, session.Persistent)
+		} else {
+			result, err = s.Write(ctx, op)
 		}
-		result, err := s.Write(ctx, op)
 		return result.Path, err
 	})
 }

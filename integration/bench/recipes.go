@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // job is some work for a recipe, in words that every library's driver knows.
 type job struct {
@@ -32,7 +35,12 @@ func recipeRows(l *lab) []row {
 			if j.sessions > 16 {
 				j.sessions = l.size(j.sessions)
 			}
-			return d(c, j)
+			// A round must outlast many turns of each worker, or it would time their start.
+			round, stretch := d(c, j), time.Duration(1+j.sessions*j.workers/250)
+			if j.recipe == "config" || j.recipe == "own-lock" {
+				stretch = 1
+			}
+			return func(length time.Duration) sample { return round(stretch * length) }
 		}}
 	}
 	against := func(name string, u unit, j job, peers ...string) row {

@@ -39,8 +39,8 @@ type Claim struct {
 	Remove func() *Cleanup
 }
 
-// unwatched is how long a lease may go without watches on its nodes.
-const unwatched = 100 * time.Millisecond
+// Unwatched is how long a holder or a waiter may go without watches on its own nodes.
+const Unwatched = 100 * time.Millisecond
 
 // Lease is a claim, for as long as the session is sure to be alive.
 type Lease struct {
@@ -82,7 +82,7 @@ func (c *Client) Grant(ctx context.Context, claim Claim) (*Lease, error) {
 	for _, w := range claim.Watches {
 		l.listen(w)
 	}
-	l.after(min(unwatched, s.Timeout()/64), l.settleIn)
+	l.after(min(Unwatched, s.Timeout()/64), l.settleIn)
 	return l, nil
 }
 

@@ -123,6 +123,13 @@ func (r *Receipts) stamp(slip *receipt) []session.Op {
 }
 
 func (r *Receipts) take(s *session.Session) *receipt {
+	if slip := r.takeSpare(s); slip != nil {
+		return slip
+	}
+	return &receipt{owner: s, path: zpath.Join(r.Dir, ReceiptPrefix+uuid.NewString())}
+}
+
+func (r *Receipts) takeSpare(s *session.Session) *receipt {
 	const mostUses = 1 << 30
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -132,7 +139,7 @@ func (r *Receipts) take(s *session.Session) *receipt {
 			return slip
 		}
 	}
-	return &receipt{owner: s, path: zpath.Join(r.Dir, ReceiptPrefix+uuid.NewString())}
+	return nil
 }
 
 func (r *Receipts) keep(slip *receipt) {

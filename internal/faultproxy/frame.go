@@ -24,6 +24,8 @@ const (
 	Children   Op = 12
 	Multi      Op = 14
 	SetWatches Op = 101
+
+	create2 Op = 15 // shown as Create
 )
 
 // Frame is one message. A reply carries the Op and Path of its request.
@@ -76,6 +78,8 @@ func describeRequest(b []byte) (Op, string) {
 	switch op := Op(int32At(b, 4)); op {
 	case Multi:
 		return op, stringAt(b, 17)
+	case create2:
+		return Create, stringAt(b, 8)
 	case Create, Delete, Exists, Get, Set, Sync, Children:
 		return op, stringAt(b, 8)
 	default:

@@ -15,30 +15,30 @@ import (
 // loses its place, with its session or to an outside delete, it joins again at
 // the back. On any error its node is removed, in the background if need be.
 func (l Line) Acquire(ctx context.Context, data []byte, patience Patience) (lease *core.Lease, err error) {
-	err = l.stand(ctx, data, patience, func(claim core.Claim) (err error) {
+	err = l.stand(ctx, &acquisition{data: data, patience: patience, enter: func(claim core.Claim) (err error) {
 		lease, err = l.Client.Grant(ctx, claim)
 		return err
-	})
+	}})
 	return lease, err
 }
 
-// Reach waits as Acquire does, but makes no lease of its claim. It is for
-// lines that only keep order, where two entering at once would do no harm.
+// Reach waits as Acquire does, but makes no lease of its claim, which always has
+// watches. It is for lines that only keep order, where two entering at once would do no harm.
 func (l Line) Reach(ctx context.Context, data []byte) (claim core.Claim, err error) {
-	err = l.stand(ctx, data, Wait, func(reached core.Claim) error {
+	err = l.stand(ctx, &acquisition{data: data, patience: Wait, watchful: true, enter: func(reached core.Claim) error {
 		claim = reached
 		return nil
-	})
+	}})
 	return claim, err
 }
 
-func (l Line) stand(ctx context.Context, data []byte, patience Patience, enter func(core.Claim) error) error {
+func (l Line) stand(ctx context.Context, a *acquisition) error {
 	for _, dir := range l.Dirs() {
 		if err := zpath.Validate(dir); err != nil {
 			return err
 		}
 	}
-	a := &acquisition{Line: l, data: data, patience: patience, enter: enter}
+	a.Line = l
 	err := a.run(ctx)
 	if err == nil {
 		return nil
@@ -54,6 +54,9 @@ type acquisition struct {
 	data     []byte
 	patience Patience
 	enter    func(core.Claim) error
+	// watchful is whether each look also watches our own nodes. A short wait
+	// can do without, as the listing that ends it shows whether they stand.
+	watchful bool
 
 	place  *place
 	passed int // how many of the directories let us in
@@ -67,19 +70,37 @@ func (a *acquisition) run(ctx context.Context) error {
 			blockers, err = a.advance(ctx, s)
 			return err
 		})
-		switch {
-		case errors.Is(err, errPlaceLost):
+		if err == nil && blockers != nil {
+			err = a.await(ctx, blockers)
+		}
+		if errors.Is(err, errPlaceLost) {
 			a.place.leave()
 			a.place = nil
-			continue
-		case err != nil || blockers == nil:
-			return err
-		}
-		if err := a.Client.Await(ctx, append(blockers, a.place.watches()...)...); err != nil {
+		} else if err != nil || blockers == nil {
 			return err
 		}
 	}
 	return session.ErrClosed
+}
+
+// await returns when there is a reason to look again.
+func (a *acquisition) await(ctx context.Context, blockers []*session.Watch) error {
+	if !a.watchful && a.place.watches() == nil {
+		if a.notes.blocker == "" { // a note is of no use without the watch
+			moment, cancel := context.WithTimeout(ctx, core.Unwatched)
+			defer cancel()
+			if err := a.Client.Await(moment, blockers...); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+		}
+		a.watchful = true
+		if err := a.place.watch(ctx); session.Interrupted(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return a.Client.Await(ctx, append(blockers, a.place.watches()...)...)
 }
 
 // advance enters, or else returns watches on what blocks us.
@@ -89,11 +110,12 @@ func (a *acquisition) advance(ctx context.Context, s *session.Session) ([]*sessi
 		a.place, a.passed, a.notes = a.newPlace(s), 0, notes{}
 	}
 	p := a.place
-	if err := a.join(ctx, p, a.data); err != nil {
+	listing, err := a.joinAndList(ctx)
+	if err != nil {
 		return nil, err
 	}
-	for a.passed < len(p.own) {
-		blockers, err := a.takeTurn(ctx)
+	for ; a.passed < len(p.own); listing = nil {
+		blockers, err := a.takeTurn(ctx, listing)
 		switch {
 		case errors.Is(err, ErrLookAgain):
 		case err != nil || blockers != nil:
@@ -102,8 +124,8 @@ func (a *acquisition) advance(ctx context.Context, s *session.Session) ([]*sessi
 			a.passed++
 		}
 	}
-	err := a.enter(core.Claim{
-		Recipe: a.Recipe, Session: s, Nodes: p.nodes, Token: p.own[0].Stat.Czxid, Watches: p.watches(),
+	err = a.enter(core.Claim{
+		Recipe: a.Recipe, Session: s, Nodes: p.nodes, Token: p.token, Watches: p.watches(),
 		Remove: func() *core.Cleanup { return a.notes.leave(p) },
 	})
 	if errors.Is(err, session.ErrNoNode) {
@@ -112,38 +134,73 @@ func (a *acquisition) advance(ctx context.Context, s *session.Session) ([]*sessi
 	return nil, err
 }
 
-// takeTurn looks at the first directory that has not let us in, and applies the rule.
-func (a *acquisition) takeTurn(ctx context.Context) ([]*session.Watch, error) {
+// joinAndList joins the line, unless we have. If it can, it also returns a
+// listing that shows our node, from the same round trip.
+func (a *acquisition) joinAndList(ctx context.Context) (_ *session.Node, err error) {
+	p := a.place
+	if p.nodes != nil || len(p.prefixes) > 1 {
+		return nil, a.join(ctx, p, a.data)
+	}
+	var dir session.Node
+	p.session.Pipeline(p.prefixes, func(step int) {
+		if step == 0 {
+			err = a.join(ctx, p, a.data)
+		} else {
+			dir, _ = p.session.Read(ctx, session.Children, a.Path) // if it fails, we look again
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if _, name := zpath.Split(p.nodes[0]); !slices.Contains(dir.Children, name) {
+		return nil, nil
+	}
+	if a.mustWatch() {
+		err = p.watch(ctx)
+	}
+	return &dir, err
+}
+
+func (a *acquisition) mustWatch() bool {
+	return (a.watchful || a.place.token == 0 || len(a.Also) > 0) && !a.place.watched()
+}
+
+// takeTurn applies the rule in the first directory that has not let us in. It
+// looks there, unless it is given a listing.
+func (a *acquisition) takeTurn(ctx context.Context, dir *session.Node) (_ []*session.Watch, err error) {
 	p, turn := a.place, Turn{Line: a.Line, Session: a.place.session, Patience: a.patience}
 	var name string
 	turn.Path, name = zpath.Split(p.nodes[a.passed])
 	if vouched, err := a.notes.vouch(ctx, p.session, turn.Path); err != nil || (vouched && p.watched()) {
 		return nil, err
 	}
-	dir, err := a.look(ctx, turn.Path)
-	if err != nil {
-		return nil, err
+	if dir == nil {
+		dir = new(session.Node)
+		if *dir, err = a.look(ctx, turn.Path); err != nil {
+			return nil, err
+		}
 	}
-	contenders, err := turn.Order(ctx, p.session, dir.Children)
+	contenders, err := turn.rank(ctx, p.session, dir.Children)
 	at := slices.IndexFunc(contenders, func(c Contender) bool { return c.Name == name })
 	if err != nil || at < 0 {
 		return nil, cmp.Or(err, errPlaceLost)
 	}
-	turn.Own, turn.Ahead = Entry{contenders[at], p.own[a.passed]}, contenders[:at]
+	turn.Own = Entry{contenders[at], p.own[a.passed]}
+	turn.Ahead = slices.DeleteFunc(contenders, func(c Contender) bool { return c.number > turn.Own.number || c.Name == name })
 	if a.Rule != nil {
 		return a.Rule(ctx, turn)
 	}
 	if len(a.Also) == 0 {
-		a.notes.expect(dir, turn.Ahead)
+		a.notes.expect(*dir, turn.Ahead)
 	}
 	return exclusive(ctx, turn)
 }
 
-// look lists a directory, and in the same round trip watches our own nodes.
+// look lists a directory, and in the same round trip watches our own nodes if it must.
 func (a *acquisition) look(ctx context.Context, path string) (dir session.Node, err error) {
-	p, reads := a.place, 2
-	if p.watched() {
-		reads = 1
+	p, reads := a.place, 1
+	if a.mustWatch() {
+		reads = 2
 	}
 	var errs [2]error
 	session.Each(reads, func(i int) {

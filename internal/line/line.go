@@ -71,6 +71,16 @@ func (l Line) List(ctx context.Context, s *session.Session) ([]Contender, error)
 
 // Order picks the contenders out of the directory's children and sorts them.
 func (l Line) Order(ctx context.Context, s *session.Session, children []string) ([]Contender, error) {
+	contenders, err := l.rank(ctx, s, children)
+	slices.SortFunc(contenders, Compare)
+	return contenders, err
+}
+
+// Compare orders two contenders from one listing.
+func Compare(a, b Contender) int { return cmp.Compare(a.number, b.number) }
+
+// rank is Order without the sorting, which a contender in a long line can spare itself.
+func (l Line) rank(ctx context.Context, s *session.Session, children []string) ([]Contender, error) {
 	contenders := make([]Contender, 0, len(children))
 	for _, name := range children {
 		c, ok := parse(name)
@@ -87,13 +97,12 @@ func (l Line) Order(ctx context.Context, s *session.Session, children []string) 
 	if slices.ContainsFunc(contenders, Contender.overflowed) {
 		return l.orderByCreation(ctx, s, contenders)
 	}
-	slices.SortFunc(contenders, func(a, b Contender) int { return cmp.Compare(a.number, b.number) })
 	return contenders, nil
 }
 
-// orderByCreation keeps the numbers of those that came before the overflow, as
-// a downgraded reader's place is in its number alone. Of the rest it puts first
-// those whose age is hidden from us, which is the safe guess.
+// orderByCreation numbers the contenders anew. It keeps the order of those
+// that came before the overflow, as a downgraded reader's place is in its number
+// alone. Of the rest it puts first those whose age is hidden from us, which is the safe guess.
 func (l Line) orderByCreation(ctx context.Context, s *session.Session, contenders []Contender) ([]Contender, error) {
 	entries, err := l.Read(ctx, s, contenders)
 	if err != nil {
@@ -109,7 +118,8 @@ func (l Line) orderByCreation(ctx context.Context, s *session.Session, contender
 		return cmp.Or(cmp.Compare(age(a), age(b)), cmp.Compare(a.Name, b.Name))
 	})
 	contenders = contenders[:0]
-	for _, e := range entries {
+	for i, e := range entries {
+		e.number = int32(i)
 		contenders = append(contenders, e.Contender)
 	}
 	return contenders, nil

@@ -3,6 +3,7 @@ package line
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/zookit/zookit/internal/core"
@@ -32,7 +33,7 @@ type notes struct {
 func (n *notes) expect(dir session.Node, ahead []Contender) {
 	n.blocker = ""
 	if len(dir.Children) >= longLine && int(dir.Stat.DataLength) >= len(noteHead) && len(ahead) > 0 {
-		n.blocker = ahead[len(ahead)-1].Name
+		n.blocker = slices.MaxFunc(ahead, Compare).Name
 	}
 }
 

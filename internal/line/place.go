@@ -25,7 +25,8 @@ type place struct {
 	prefixes []string       // of their paths, before the server's numbers
 	unsure   bool           // they may have been created
 	nodes    []string       // their paths, once known
-	own      []session.Node // the one in each directory, with a watch
+	token    int64          // the czxid of them all, once known
+	own      []session.Node // the one in each directory, once it has been read with a watch
 }
 
 // Dirs lists the directories that a contender joins.
@@ -71,11 +72,12 @@ func (l Line) create(ctx context.Context, p *place, data []byte) (nodes []string
 		ops[i].ParentData = []byte(noteHead)
 	}
 	if len(ops) == 1 {
-		node, err := p.session.CreateAll(ctx, ops[0], session.Container)
+		made, err := p.session.CreateAll(ctx, ops[0], session.Container)
 		if err != nil {
 			return nil, err
 		}
-		return []string{node}, nil
+		p.token = made.Stat.Czxid
+		return []string{made.Path}, nil
 	}
 	parents := session.Container
 	if l.Paired { // kazoo makes sure of its directory only once
@@ -131,13 +133,16 @@ func (p *place) watch(ctx context.Context) error {
 			p.own[i] = node
 		}
 	})
+	p.token = cmp.Or(p.token, p.own[0].Stat.Czxid)
 	return cmp.Or(errs...)
 }
 
-func (p *place) watches() []*session.Watch {
-	watches := make([]*session.Watch, len(p.own))
-	for i, node := range p.own {
-		watches[i] = node.Watch
+// watches returns those that have been set on our nodes.
+func (p *place) watches() (watches []*session.Watch) {
+	for _, node := range p.own {
+		if node.Watch != nil {
+			watches = append(watches, node.Watch)
+		}
 	}
 	return watches
 }

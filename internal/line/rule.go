@@ -23,8 +23,8 @@ type Turn struct {
 	Line
 	Session  *session.Session
 	Patience Patience
-	Own      Entry
-	Ahead    []Contender
+	Own      Entry       // with its node only under Reach
+	Ahead    []Contender // in no order: see Compare
 }
 
 // Rule decides a turn. It returns no watches if the contender may enter, and
@@ -37,20 +37,18 @@ var ErrLookAgain = errors.New("the line has changed")
 // Behind is the rule of one that waits for the earlier contenders that block it.
 func Behind(blocks func(Marker) bool) Rule {
 	return func(ctx context.Context, t Turn) ([]*session.Watch, error) {
-		for _, c := range slices.Backward(t.Ahead) {
-			if !blocks(c.Marker) {
-				continue
-			}
-			if t.Patience == GiveUp {
-				return nil, core.ErrHeld
-			}
-			nearest, err := t.Watch(ctx, t.Session, c)
-			if errors.Is(err, session.ErrNoNode) {
-				return nil, ErrLookAgain
-			}
-			return []*session.Watch{nearest.Watch}, err
+		blockers := slices.DeleteFunc(t.Ahead, func(c Contender) bool { return !blocks(c.Marker) })
+		if len(blockers) == 0 {
+			return nil, nil
 		}
-		return nil, nil
+		if t.Patience == GiveUp {
+			return nil, core.ErrHeld
+		}
+		nearest, err := t.Watch(ctx, t.Session, slices.MaxFunc(blockers, Compare))
+		if errors.Is(err, session.ErrNoNode) {
+			return nil, ErrLookAgain
+		}
+		return []*session.Watch{nearest.Watch}, err
 	}
 }
 

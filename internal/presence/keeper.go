@@ -28,9 +28,12 @@ type keeper struct {
 func (k *keeper) reconcile(ctx context.Context, r *watch.Round, wanted content) error {
 	s := r.Session
 	for {
-		node, err := k.look(ctx, s, s.Watch)
-		if err != nil {
-			return err
+		var node session.Node // at first we guess that there is none
+		var err error
+		if k.owner != nil {
+			if node, err = k.look(ctx, s, s.Watch); err != nil {
+				return err
+			}
 		}
 		if node.Watch != nil {
 			r.Listen(node.Watch)

@@ -57,6 +57,7 @@ func Keep[T any](ctx context.Context, c *core.Client, path string, value T, enco
 		return nil, err
 	}
 	n.loop = watch.New(c, path, n.refresh)
+	n.loop.WritesFirst = true
 	n.withdraw = sync.OnceValue(func() *core.Cleanup {
 		n.loop.Close()
 		return n.keeper.leave()

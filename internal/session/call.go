@@ -90,6 +90,7 @@ func call[T any](ctx context.Context, s *Session, e effect, size int, send func(
 	if err := s.admit(ctx, size); err != nil {
 		return none, err
 	}
+	s.traffic.unsent.Add(1)
 	run := func() (T, error) {
 		defer func() { <-s.calls.slots }()
 		value, err := send()

@@ -16,6 +16,7 @@ const (
 
 	xidAt         = 4 // in requests and replies
 	opAt          = 8
+	requestBodyAt = 12
 	replyZxidAt   = 8
 	replyErrAt    = 16
 	replyBodyAt   = 20
@@ -34,6 +35,7 @@ const (
 	opSetData         opcode = 5
 	opSetACL          opcode = 7
 	opMulti           opcode = 14
+	opCreate2         opcode = 15
 	opCreateContainer opcode = 19
 	opCreateTTL       opcode = 21
 	opAuth            opcode = 100
@@ -45,11 +47,30 @@ var wire = binary.BigEndian
 func int32At(frame []byte, at int) int32 { return int32(wire.Uint32(frame[at:])) }
 func int64At(frame []byte, at int) int64 { return int64(wire.Uint64(frame[at:])) }
 
+// textAt returns the string that starts at an offset, or nothing if none fits there.
+func textAt(frame []byte, at int) []byte {
+	if len(frame) < at+lengthSize {
+		return nil
+	}
+	if n := int(int32At(frame, at)); n >= 0 && n <= len(frame)-at-lengthSize {
+		return frame[at+lengthSize:][:n]
+	}
+	return nil
+}
+
+// firstPath is the path of a request, or of a transaction's first operation.
+func firstPath(request []byte) []byte {
+	if opcode(int32At(request, opAt)) == opMulti {
+		return textAt(request, requestBodyAt+opHeaderSize)
+	}
+	return textAt(request, requestBodyAt)
+}
+
 // committed reports whether a reply without an error code proves that a quorum
 // accepted a write of this session.
 func committed(op opcode, reply []byte) bool {
 	switch op {
-	case opCreate, opDelete, opSetData, opSetACL, opCreateContainer, opCreateTTL:
+	case opCreate, opCreate2, opDelete, opSetData, opSetACL, opCreateContainer, opCreateTTL:
 		return true
 	case opMulti: // a refusal shows only in the results
 		return len(reply) >= replyPeekSize && opcode(int32At(reply, replyBodyAt)) != opError

@@ -69,7 +69,8 @@ func DeleteOps(paths ...string) []Op {
 	return ops
 }
 
-// Result is the outcome of an Op: a create's path, or a set's new Stat.
+// Result is the outcome of an Op: a create's path, or a set's new Stat. Of an
+// ephemeral sequential node that was created alone, it may have the Czxid.
 type Result struct {
 	Path string
 	Stat Stat

@@ -24,31 +24,31 @@ func (s *Session) MultiAll(ctx context.Context, parents Mode, ops ...Op) ([]Resu
 	return results, err
 }
 
-// CreateAll is MultiAll for one create, and returns the node's path.
-func (s *Session) CreateAll(ctx context.Context, op Op, parents Mode) (string, error) {
+// CreateAll is MultiAll for one create.
+func (s *Session) CreateAll(ctx context.Context, op Op, parents Mode) (Result, error) {
 	result, err := s.Write(ctx, op)
 	if !errors.Is(err, ErrNoNode) {
-		return result.Path, err
+		return result, err
 	}
 	if op.Mode.expiring() { // go-zookeeper cannot put one in a transaction
 		resolved, _ := s.Resolve(op)
 		if _, err := s.CreateAll(ctx, s.parentOf(resolved, parents), parents); err != nil && !errors.Is(err, ErrNodeExists) {
-			return "", err
+			return Result{}, err
 		}
 		return s.CreateAll(ctx, op, parents)
 	}
 	results, err := s.withParents(ctx, parents, []Op{op})
 	switch refusal, refused := errors.AsType[*OpError](err); {
 	case refused:
-		return "", refusal.Err
+		return Result{}, refusal.Err
 	case err != nil:
-		return "", err
+		return Result{}, err
 	case results != nil:
-		return results[0].Path, nil
+		return results[0], nil
 	case op.Mode.sequential():
-		return op.Path + firstSequence, nil
+		return Result{Path: op.Path + firstSequence}, nil
 	}
-	return op.Path, nil
+	return Result{Path: op.Path}, nil
 }
 
 func lacksParent(err error) bool {

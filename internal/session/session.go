@@ -58,6 +58,8 @@ type Session struct {
 	link     *feed.Feed[Link]
 	giveUp   *time.Timer // runs while the link is down
 	calls    calls
+	traffic  traffic
+	czxids   sync.Map // path of a new contender -> int64, from the socket to Write
 	watches  watches
 	liveness liveness
 }
@@ -69,6 +71,7 @@ func Open(ctx context.Context, cfg Config, creds []Credential) (*Session, error)
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	s.calls.slots = make(chan struct{}, maxCalls)
 	s.watches.byKey = map[Key]*Watch{}
+	s.traffic.awaited = map[string]chan<- struct{}{}
 	s.dialer = newDialer(s)
 
 	var err error

@@ -13,13 +13,15 @@ import (
 var errNotZooKeeper = errors.New("the answer is not ZooKeeper's; check the port and whether it needs TLS")
 
 // socket is one connection as go-zookeeper sees it. The library writes exactly
-// one frame at a time, and the socket mends three things on the way:
+// one frame at a time, and the socket mends these things on the way:
 //
 //   - It keeps the last zxid itself and hides it from the library, whose own
 //     copy is a data race.
 //   - It restores watches ahead of all other requests. The library does so
 //     behind them, and loses events if the connection then breaks again.
 //   - It times requests and replies, for the session's liveness.
+//   - It joins requests into one write, where the library would make one each.
+//   - It asks for a contender's Stat with its creation, which the library cannot.
 type socket struct {
 	net.Conn
 	session *Session
@@ -29,6 +31,7 @@ type socket struct {
 
 	// For the goroutine that writes.
 	saidHello, restored bool
+	out                 outbox
 
 	// For the goroutine that reads.
 	in        *bufio.Reader
@@ -49,6 +52,7 @@ type request struct {
 func newSocket(s *Session, conn, raw net.Conn, handshakeBy time.Time, refused func(error)) *socket {
 	k := &socket{Conn: conn, session: s, raw: raw, refused: refused}
 	k.in = bufio.NewReaderSize(readerFunc(k.readConn), 16<<10)
+	k.out = outbox{to: conn, traffic: &s.traffic, failed: func() { _ = raw.Close() }}
 	k.unhook = context.AfterFunc(s.ctx, func() { _ = raw.Close() })
 	_ = conn.SetReadDeadline(handshakeBy)
 	return k
@@ -67,9 +71,9 @@ func (*socket) SetWriteDeadline(time.Time) error { return nil }
 // Write never fails: a failure while go-zookeeper replays credentials would
 // deadlock it. Closing the socket makes its reader report the loss instead.
 func (k *socket) Write(frame []byte) (int, error) {
-	if _, err := k.Conn.Write(k.outgoing(frame)); err != nil {
-		_ = k.Close()
-	}
+	ofCall := k.saidHello && int32At(frame, xidAt) > 0
+	frames := k.outgoing(frame)
+	k.out.put(frames, ofCall && k.session.traffic.passing(frame))
 	return len(frame), nil
 }
 
@@ -82,6 +86,10 @@ func (k *socket) outgoing(frame []byte) []byte {
 		return frame
 	}
 	xid, op := int32At(frame, xidAt), opcode(int32At(frame, opAt))
+	if op == opCreate && Mode(int32At(frame, len(frame)-4)) == EphemeralSequential {
+		op = opCreate2
+		wire.PutUint32(frame[opAt:], uint32(op))
+	}
 	k.track(xid, op)
 	if op == opSetWatches {
 		frame = appendSetWatches(nil, xid, 0, watchLists{})
@@ -154,8 +162,7 @@ func (k *socket) beginFrame() error {
 	}
 	k.frameLeft = size
 	if k.welcomed {
-		k.noteReply(head)
-		return nil
+		return k.noteReply(head)
 	}
 	return k.noteWelcome(head)
 }
@@ -178,15 +185,15 @@ func (k *socket) noteWelcome(head []byte) error {
 	return nil
 }
 
-func (k *socket) noteReply(head []byte) {
+func (k *socket) noteReply(head []byte) error {
 	xid, zxid := int32At(head, xidAt), int64At(head, replyZxidAt)
 	wire.PutUint64(head[replyZxidAt:], 0)
 	if xid == eventXid {
-		return
+		return nil
 	}
 	r, ok := k.answered(xid)
 	if !ok || r.op == opAuth { // credentials go ahead of the watches and do not count as activity
-		return
+		return nil
 	}
 	s := k.session
 	if xid >= 0 && zxid > s.LastZxid() {
@@ -194,7 +201,20 @@ func (k *socket) noteReply(head []byte) {
 	}
 	if int32At(head, replyErrAt) == 0 {
 		s.liveness.answered(r, committed(r.op, head), time.Now())
+		if r.op == opCreate2 && k.frameLeft <= k.in.Size() {
+			return k.noteCreation()
+		}
 	}
+	return nil
+}
+
+// noteCreation keeps the czxid from the end of a reply, which go-zookeeper will not read.
+func (k *socket) noteCreation() error {
+	reply, err := k.in.Peek(k.frameLeft)
+	if path := textAt(reply, replyBodyAt); err == nil && len(reply) >= replyBodyAt+lengthSize+len(path)+8 {
+		k.session.czxids.Store(string(path), int64At(reply, replyBodyAt+lengthSize+len(path)))
+	}
+	return err
 }
 
 type readerFunc func([]byte) (int, error)

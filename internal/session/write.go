@@ -38,7 +38,11 @@ func (s *Session) Write(ctx context.Context, op Op) (Result, error) {
 		default:
 			result.Path, err = s.conn.Create(op.Path, op.Data, int32(op.Mode), op.ACL)
 		}
-		return Result{Path: s.clientPath(result.Path)}, err
+		if czxid, known := s.czxids.LoadAndDelete(result.Path); known {
+			result.Stat.Czxid = czxid.(int64)
+		}
+		result.Path = s.clientPath(result.Path)
+		return result, err
 	})
 }
 

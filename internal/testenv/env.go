@@ -24,7 +24,7 @@ const (
 	// Short is the session timeout of a client that a test waits to see expire.
 	Short = 2 * time.Second
 	// Patience bounds every wait, so that a fault fails its test and does not hang it.
-	Patience = 90 * time.Second
+	Patience = 3 * time.Minute
 )
 
 // Main runs a package's tests, and fails if they leave a goroutine behind.

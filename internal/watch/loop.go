@@ -49,6 +49,9 @@ func (r *Round) Later() { r.loop.later = true }
 
 // Loop calls a Refresh whenever its view may be out of date.
 type Loop struct {
+	// WritesFirst says that the first round starts with a write, which brings the server up to date.
+	WritesFirst bool
+
 	client  *core.Client
 	path    string
 	refresh Refresh
@@ -144,7 +147,7 @@ func (l *Loop) await(pauses backoff.BackOff) bool {
 
 func (l *Loop) round(ctx context.Context, s *session.Session) error {
 	now := &connection{s, s.Link()}
-	if last := l.current.Load(); last == nil || *last != *now || s.Err() != nil {
+	if last := l.current.Load(); (last == nil && !l.WritesFirst) || (last != nil && *last != *now) || s.Err() != nil {
 		// The events of an outage arrive ahead of this reply.
 		if err := s.Sync(ctx, "/"); err != nil {
 			return err

@@ -46,7 +46,9 @@ type mirrored struct {
 	present  bool
 	failed   bool
 	stat     session.Stat
-	children map[string]struct{}
+	children map[string]*mirrored
+	listed   uint32 // the last of its parent's listings to show it
+	listings uint32
 }
 
 func (m *mirror) refresh(ctx context.Context, r *Round) error {
@@ -144,20 +146,25 @@ func (m *mirror) setData(path string, node session.Node) {
 
 func (m *mirror) setChildren(path string, names []string) {
 	known := m.nodes[path]
-	before := known.children
-	known.children = make(map[string]struct{}, len(names))
-	for _, name := range names {
-		known.children[name] = struct{}{}
-		if _, had := before[name]; had {
-			delete(before, name)
-			continue
-		}
-		child := zpath.Join(path, name)
-		m.nodes[child] = &mirrored{depth: known.depth - 1}
-		m.todo[session.Key{Path: child}] = struct{}{}
+	if known.listings++; known.children == nil && len(names) > 0 {
+		known.children = make(map[string]*mirrored, len(names))
 	}
-	for name := range before {
-		m.remove(zpath.Join(path, name))
+	for _, name := range names {
+		child := known.children[name]
+		if child == nil {
+			key := session.Key{Path: zpath.Join(path, name)}
+			child = &mirrored{depth: known.depth - 1}
+			known.children[name], m.nodes[key.Path], m.todo[key] = child, child, struct{}{}
+		}
+		child.listed = known.listings
+	}
+	for name, child := range known.children {
+		if len(known.children) == len(names) {
+			break
+		}
+		if child.listed != known.listings {
+			m.remove(zpath.Join(path, name))
+		}
 	}
 }
 

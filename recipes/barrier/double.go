@@ -69,6 +69,7 @@ func (d *Double) gathered(ctx context.Context, t line.Turn) ([]*session.Watch, e
 	if len(ahead)+1 < d.size {
 		return wait, nil
 	}
+	slices.SortFunc(ahead, line.Compare)
 	waiting, err := t.Read(ctx, t.Session, ahead)
 	waiting = slices.DeleteFunc(append(waiting, t.Own), func(e line.Entry) bool { return len(e.Data) > 0 })
 	if err != nil || len(waiting) < d.size {

@@ -13,6 +13,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"time"
 
 	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/session"
@@ -83,6 +85,8 @@ func (c *Counter) CompareAndSwap(ctx context.Context, old, value int64) (swapped
 	return err == nil, err
 }
 
+const longestPause = 32 * time.Millisecond
+
 func (c *Counter) update(ctx context.Context, change func(int64) (int64, error)) (int64, error) {
 	select {
 	case c.turn <- struct{}{}:
@@ -90,7 +94,7 @@ func (c *Counter) update(ctx context.Context, change func(int64) (int64, error))
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
-	for fresh := false; ; {
+	for fresh, pause := false, time.Millisecond; ; {
 		old, node, err := c.read(ctx, fresh)
 		if err != nil {
 			return 0, err
@@ -106,6 +110,13 @@ func (c *Counter) update(ctx context.Context, change func(int64) (int64, error))
 			return value, nil
 		} else if !session.LostRace(err) {
 			return 0, err
+		}
+		// Rivals that all tried again at once would spend the server on writes that fail.
+		select {
+		case <-time.After(rand.N(pause)):
+			pause = min(2*pause, longestPause)
+		case <-ctx.Done():
+			return 0, ctx.Err()
 		}
 	}
 }
