@@ -227,6 +227,10 @@ func TestDamageToApachesFilesIsOvercomeOrNamed(t *testing.T) {
 		"purged":                         {func(s, l []string) { remove(s[0], l[0]) }, ""},
 		"a damaged snapshot":             {func(s, _ []string) { change(s[len(s)-1], flip(200)) }, ""},
 		"only the first, empty snapshot": {func(s, _ []string) { remove(s[1:]...) }, ""},
+		"a snapshot that is far ahead of its name": {func(s, _ []string) {
+			must(t, os.Rename(s[len(s)-1], s[0]))
+			remove(s[1 : len(s)-1]...)
+		}, ""},
 		"a torn record": {func(_, l []string) {
 			change(l[len(l)-1], func(b []byte) []byte { return append(bytes.TrimRight(b, "\x00"), b[16:40]...) })
 		}, ""},

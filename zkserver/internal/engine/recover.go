@@ -44,7 +44,9 @@ func (e *Engine) importFrom(source *apache.Dir) (zab.Stored, error) {
 	for _, cause := range data.PassedOver {
 		logger.Warn("importing from an older snapshot", "damage", cause)
 	}
-	e.tree.Replace(data.Tree)
+	if data.Zxid != 0 { // all members must agree on the tree at zxid 0
+		e.tree.Replace(data.Tree)
+	}
 	stored, err := e.store.Import(data.Zxid, data.State, e.tree.Freeze(int(e.cfg.Replica.Zab.Limits.Message)))
 	if err == nil {
 		logger.Info("imported the data of Apache ZooKeeper", "zxid", data.Zxid,

@@ -3,8 +3,10 @@ package tree
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/internal/wiretest"
 )
@@ -72,9 +74,7 @@ func FuzzAnyRequestAppliesAndSurvivesASnapshot(f *testing.F) {
 		f.Add(int32(r.Op), []byte(r.Body))
 	}
 	f.Fuzz(func(t *testing.T, op int32, body []byte) {
-		b := newBench(t, func(*Node) {})
-		b.do(wiretest.Create("/a", nil, wire.Container))
-		b.do(wiretest.Create("/a/e", nil, wire.Ephemeral))
+		b := sampleBench(t)
 		for range 2 {
 			b.do(wiretest.Request{Op: wire.Op(op), Body: body})
 		}
@@ -84,4 +84,52 @@ func FuzzAnyRequestAppliesAndSurvivesASnapshot(f *testing.F) {
 		}
 		b.do(wiretest.CloseSession())
 	})
+}
+
+// sampleBench has every kind of node, and a quota.
+func sampleBench(t testing.TB) *bench {
+	b := newBench(t, func(*Node) {})
+	b.do(wiretest.Multi(
+		wiretest.Create("/a", nil, wire.Container), wiretest.Create("/a/e", []byte("x"), wire.Ephemeral), wiretest.CreateTTL("/t", wire.TTL, 5),
+		wiretest.Create(quotaPath+"/a", nil, wire.Persistent), wiretest.Create(quotaPath+"/a"+statsName, nil, wire.Persistent),
+		wiretest.Create(quotaPath+"/a"+limitsName, []byte("countHardLimit=3"), wire.Persistent),
+	))
+	return b
+}
+
+func FuzzAnyTransactionAppliesOrIsRefused(f *testing.F) {
+	for _, r := range []wiretest.Request{
+		wiretest.Multi(wiretest.Create("/a/b", nil, wire.Ephemeral), wiretest.SetData("/a", nil, -1), wiretest.Delete("/t", -1)),
+		wiretest.Multi(wiretest.Check("/missing", 0)), wiretest.SetACL("/", acl.ReadOnly, -1), wiretest.CloseSession(),
+	} {
+		b := sampleBench(f)
+		txn, _ := b.planner.Plan(Stamp{Zxid: 3}, &Request{Session: b.session, Attached: 1, Op: r.Op, Body: r.Body})
+		f.Add(txn)
+	}
+	f.Fuzz(func(t *testing.T, txn []byte) {
+		b := sampleBench(t)
+		wiretest.Frugally(t, txn, func() { _ = b.Apply(3, txn, new(Result)) })
+	})
+}
+
+func FuzzAnySnapshotLoadsOrIsRefused(f *testing.F) {
+	image, _ := sampleBench(f).Freeze(math.MaxInt32).Next()
+	f.Add(image)
+	f.Fuzz(func(t *testing.T, chunk []byte) {
+		wiretest.Frugally(t, chunk, func() { _, _ = NewLoader().Load(chunk) })
+	})
+}
+
+func TestAPendingWriteSavesANodeFromItsTTL(t *testing.T) {
+	b := sampleBench(t)
+	later := Stamp{Zxid: b.zxid + 1, Time: 100}
+	if due := b.planner.Due(later.Time, 10); !slices.Equal(due, []string{"/t"}) {
+		t.Fatalf("%v are due", due)
+	}
+	b.planner.Plan(later, &Request{Session: b.session, Attached: 1, Op: wire.OpSetData, Body: wiretest.SetData("/t", nil, -1).Body})
+	for after, want := range []bool{5: false, 6: true} {
+		if reaped := b.planner.Reap(Stamp{later.Zxid + 1, later.Time + int64(after)}, "/t") != nil; reaped != want {
+			t.Fatalf("%d ms after a write, reaped is %v", after, reaped)
+		}
+	}
 }
