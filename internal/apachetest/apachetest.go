@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,6 +22,9 @@ const (
 	// The jar's manifest leaves out two libraries that TLS needs.
 	classPath = jar + ":/usr/share/java/netty-codec.jar:/usr/share/java/netty-resolver.jar"
 )
+
+var usualConfig = []string{"tickTime=2000", "initLimit=10", "syncLimit=5", "maxClientCnxns=0",
+	"clientPortAddress=127.0.0.1", "admin.enableServer=false", "4lw.commands.whitelist=*"}
 
 // Options adjust a server. The zero value gives Apache's usual settings.
 type Options struct {
@@ -76,8 +80,7 @@ func Start(dir string, n int, opts Options) (servers []*Server, err error) {
 			}
 		}
 	}()
-	config := []string{"tickTime=2000", "initLimit=10", "syncLimit=5", "maxClientCnxns=0",
-		"clientPortAddress=127.0.0.1", "admin.enableServer=false", "4lw.commands.whitelist=*"}
+	config := slices.Clone(usualConfig)
 	for id := 1; n > 1 && id <= n; id++ {
 		config = append(config, fmt.Sprintf("server.%d=127.0.0.1:%d:%d", id, FreePort(), FreePort()))
 	}

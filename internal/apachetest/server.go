@@ -71,6 +71,9 @@ func (s *Server) Kill() {
 	<-s.exited
 }
 
+// Signal sends the process a signal, such as one that stops it.
+func (s *Server) Signal(signal os.Signal) error { return s.process.Signal(signal) }
+
 // WaitReady waits until the server takes clients.
 func (s *Server) WaitReady() error {
 	giveUp := time.After(2 * time.Minute)
@@ -87,8 +90,11 @@ func (s *Server) WaitReady() error {
 }
 
 // Mode is "standalone", "leader" or "follower", or empty while not serving.
-func (s *Server) Mode() string {
-	conn, err := net.DialTimeout("tcp", s.Addr(), time.Second)
+func (s *Server) Mode() string { return Mode(s.Addr()) }
+
+// Mode asks the server at addr, of any make, what [Server.Mode] does.
+func Mode(addr string) string {
+	conn, err := net.DialTimeout("tcp", addr, time.Second)
 	if err != nil {
 		return ""
 	}
