@@ -80,6 +80,8 @@ func (e *Ensemble) create(i int) {
 	m := e.members[i]
 	join := func(ctx context.Context, c testcontainers.Container) error { return e.join(ctx, c, m.ip) }
 	c := Run(e.t, m.port, zkcontainer.WithConfig(e.config...), zkcontainer.WithMyID(i+1), testcontainers.WithNoStart(),
+		// Health checks of six members cost a small machine much of its time.
+		testcontainers.WithConfigModifier(func(c *container.Config) { c.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}} }),
 		testcontainers.WithAdditionalLifecycleHooks(testcontainers.ContainerLifecycleHooks{PostCreates: []testcontainers.ContainerHook{join}}))
 	m.Container = c
 	e.t.Cleanup(func() {

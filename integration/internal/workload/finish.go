@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/zookit/zookit/integration/internal/history"
 	"github.com/zookit/zookit/queue"
@@ -21,12 +24,18 @@ import (
 // Churn makes many large writes, to leave a member that is down far behind.
 func (r *Run) Churn(writes, size int) {
 	r.visit(r.servers, func(ctx context.Context, zk *recipes.Client) {
+		var writers errgroup.Group
+		writers.SetLimit(max(1, (1<<20)/size))
 		for range writes {
-			_, err := zk.Set(ctx, registersPath, make([]byte, size), recipes.AnyVersion)
-			if !errors.Is(err, recipes.ErrOutcomeUnknown) {
-				r.must(err)
-			}
+			writers.Go(func() error {
+				err := recipes.ErrOutcomeUnknown
+				for errors.Is(err, recipes.ErrOutcomeUnknown) {
+					_, err = zk.Set(ctx, registersPath, make([]byte, size), recipes.AnyVersion)
+				}
+				return err
+			})
 		}
+		r.must(writers.Wait())
 	})
 }
 
@@ -73,23 +82,26 @@ func (r *Run) Finish() *history.History {
 
 func (r *Run) drain(ctx context.Context, zk *recipes.Client) (h history.History) {
 	jobs := queue.New(zk, queuePath)
-	r.Await("the queue is drained", func() bool {
-		for {
-			call := history.Call{Client: "test", Began: now()}
-			item, err := jobs.TryTake(ctx)
-			if errors.Is(err, queue.ErrEmpty) {
-				break
-			}
-			r.must(err)
-			call.Outcome, call.Ended = outcome(item.Ack(ctx)), now()
+	for {
+		r.must(zk.Sync(ctx, queuePath))
+		n, err := jobs.Len(ctx)
+		if r.must(err); n == 0 {
+			return h
+		}
+		call := history.Call{Client: "test", Began: now()}
+		// The count may include an item whose Ack is still on its way.
+		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+		items, err := jobs.TakeBatch(brief, n)
+		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+			continue
+		}
+		r.must(err)
+		call.Outcome, call.Ended = outcome(jobs.Ack(ctx, items...)), now()
+		for _, item := range items {
 			h.Deliveries = append(h.Deliveries, history.Delivery{Call: call, Item: string(item.Data), ID: item.ID})
 			r.must(item.Nack(ctx))
 		}
-		n, err := jobs.Len(ctx)
-		r.must(err)
-		return n == 0
-	})
-	return h
+	}
 }
 
 func (r *Run) readFinal(ctx context.Context, zk *recipes.Client) (h history.History) {

@@ -94,7 +94,7 @@ func (c *client) hold(ctx context.Context, l line, d time.Duration) {
 			c.writeFenced(ctx, lease, stillHeld)
 		}
 		for stillHeld() && now() < hold.From+d && ctx.Err() == nil {
-			sleep(ctx, min(d, 20*time.Millisecond))
+			sleep(ctx, min(d, 50*time.Millisecond))
 		}
 		c.record(history.History{Holds: []history.Hold{hold}})
 	}

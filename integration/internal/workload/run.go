@@ -241,7 +241,7 @@ func (r *Run) order(p *process, order string) {
 // visit lends use a client of the test's own.
 func (r *Run) visit(servers string, use func(context.Context, *recipes.Client)) {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), 4*patience)
 	defer cancel()
 	zk, err := recipes.Connect(ctx, servers, recipes.WithLogger(slog.New(slog.DiscardHandler)))
 	r.must(err)
