@@ -32,6 +32,7 @@ type Ensemble struct {
 	t       *testing.T
 	config  []string
 	network string
+	logs    string // a directory
 	members []*member
 }
 
@@ -46,7 +47,7 @@ type member struct {
 func StartEnsemble(t *testing.T, voters int, config ...string) *Ensemble {
 	t.Helper()
 	Image(t)
-	e := &Ensemble{t: t, config: slices.Clone(config)}
+	e := &Ensemble{t: t, config: slices.Clone(config), logs: t.ArtifactDir()}
 	ip := e.makeNetwork().Addr().Next() // the gateway
 	for i := range voters + 1 {
 		ip = ip.Next()
@@ -102,7 +103,7 @@ func (e *Ensemble) join(ctx context.Context, c testcontainers.Container, ip neti
 
 func (e *Ensemble) saveLog(i int) {
 	name := fmt.Sprintf("server-%d-%.8s.log", i+1, e.id(i))
-	must(e.t, os.WriteFile(filepath.Join(e.t.ArtifactDir(), name), []byte(e.Log(i)), 0o600))
+	must(e.t, os.WriteFile(filepath.Join(e.logs, name), []byte(e.Log(i)), 0o600))
 }
 
 func (e *Ensemble) id(i int) string { return e.members[i].GetContainerID() }

@@ -50,7 +50,11 @@ type report struct {
 // client is the state of a client's process.
 type client struct {
 	Spec
-	zk     *recipes.Client
+	zk *recipes.Client
+	// A session is answered in order, so behind one stuck write it hears nothing. These
+	// two seldom write, and are the ones that a server which is cut off could deceive.
+	keeper, reader *recipes.Client
+
 	serial atomic.Int64
 	poise  atomic.Bool
 	resume chan struct{}
@@ -94,12 +98,15 @@ func (c *client) run() {
 	if working.Err() == nil {
 		log.Panic("the test has gone")
 	}
-	check(c.zk.Close())
+	check(errors.Join(c.zk.Close(), c.keeper.Close(), c.reader.Close()))
 }
 
 func (c *client) work(ctx context.Context) {
 	logger := slog.New(slog.NewTextHandler(os.Stderr, nil)).With("client", c.Name)
-	c.zk = must(recipes.Connect(ctx, c.Servers, recipes.WithSessionTimeout(c.Timeout), recipes.WithLogger(logger)))
+	connect := func() *recipes.Client {
+		return must(recipes.Connect(ctx, c.Servers, recipes.WithSessionTimeout(c.Timeout), recipes.WithLogger(logger)))
+	}
+	c.zk, c.keeper, c.reader = connect(), connect(), connect()
 	c.watch(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	for _, work := range append(c.contenders(), c.readRegisters, c.writeRegisters, c.count, c.produce, c.consume, c.configure, c.advertise, c.garden) {

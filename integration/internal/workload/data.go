@@ -24,9 +24,8 @@ const (
 	registerLife = 4 * time.Second
 )
 
-// readRegisters is a worker of its own, so that it goes on asking while a write is stuck.
 func (c *client) readRegisters(ctx context.Context) {
-	repeat(ctx, 40*time.Millisecond, func(ctx context.Context) { _, _ = c.access(ctx, history.Access{Verb: history.Read}) })
+	repeat(ctx, 40*time.Millisecond, func(ctx context.Context) { _, _ = c.access(ctx, c.reader, history.Access{Verb: history.Read}) })
 }
 
 func (c *client) writeRegisters(ctx context.Context) {
@@ -38,7 +37,7 @@ func (c *client) writeRegisters(ctx context.Context) {
 		} else if rand.N(2) == 0 {
 			a.Verb, a.Expect = history.Swap, version+rand.Int32N(3)
 		}
-		switch a, err := c.access(ctx, a); {
+		switch a, err := c.access(ctx, c.zk, a); {
 		case err == nil:
 			version = a.Version
 		case errors.Is(err, recipes.ErrNoNode):
@@ -48,10 +47,10 @@ func (c *client) writeRegisters(ctx context.Context) {
 }
 
 // access does a to the node of the moment, and records it unless it can have had no bearing.
-func (c *client) access(ctx context.Context, a history.Access) (history.Access, error) {
+func (c *client) access(ctx context.Context, zk *recipes.Client, a history.Access) (history.Access, error) {
 	a.Key = fmt.Sprintf("%s/%d", registersPath, int64(now()/registerLife))
 	var err error
-	a.Call, err = c.timed(func() error { return perform(ctx, c.zk, &a) })
+	a.Call, err = c.timed(func() error { return perform(ctx, zk, &a) })
 	refusals := []error{recipes.ErrNoNode, recipes.ErrNodeExists, recipes.ErrBadVersion}
 	tolerate(err, refusals...)
 	if err == nil || a.Verb != history.Read && (a.Outcome == history.Unknown || isAny(err, refusals...)) {
@@ -69,7 +68,7 @@ func perform(ctx context.Context, zk *recipes.Client, a *history.Access) (err er
 		stat, err = zk.Set(ctx, a.Key, []byte(a.Value), recipes.AnyVersion)
 	case history.Swap:
 		stat, err = zk.Set(ctx, a.Key, []byte(a.Value), a.Expect)
-	case history.Read, history.Final:
+	case history.Read:
 		if err := zk.Sync(ctx, a.Key); err != nil {
 			return err
 		}

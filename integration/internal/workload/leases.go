@@ -36,24 +36,24 @@ type line struct {
 }
 
 // lines returns the ways to hold alone, or as one of a limited number, and the way to read.
-func (c *client) lines(dir string) (limited []line, reader line) {
-	rw, vote := rwlock.New(c.zk, dir+"/rwlock"), election.New(c.zk, dir+"/election")
+func (c *client) lines(zk *recipes.Client, dir string) (limited []line, reader line) {
+	rw, vote := rwlock.New(zk, dir+"/rwlock"), election.New(zk, dir+"/election")
 	return []line{
-		{path: dir + "/lock", limit: 1, acquire: lock.New(c.zk, dir+"/lock").Lock},
+		{path: dir + "/lock", limit: 1, acquire: lock.New(zk, dir+"/lock").Lock},
 		{path: dir + "/rwlock", limit: 1, acquire: rw.Lock},
-		{path: dir + "/semaphore", limit: permits, acquire: lock.NewSemaphore(c.zk, dir+"/semaphore", permits).Acquire},
+		{path: dir + "/semaphore", limit: permits, acquire: lock.NewSemaphore(zk, dir+"/semaphore", permits).Acquire},
 		{path: dir + "/election", limit: 1, acquire: func(ctx context.Context) (*recipes.Lease, error) { return vote.Campaign(ctx, c.Name) }},
 	}, line{path: dir + "/rwlock", limit: 1, shared: true, acquire: rw.RLock}
 }
 
 func (c *client) contenders() (workers []func(context.Context)) {
 	for _, dir := range []string{busyPath, keptPath(c.Rival)} {
-		limited, reader := c.lines(dir)
+		limited, reader := c.lines(c.zk, dir)
 		for _, l := range append(limited, reader) {
 			workers = append(workers, func(ctx context.Context) { c.takeTurns(ctx, l) })
 		}
 	}
-	kept, _ := c.lines(keptPath(c.Name))
+	kept, _ := c.lines(c.keeper, keptPath(c.Name))
 	for _, l := range kept {
 		for range l.limit {
 			workers = append(workers, func(ctx context.Context) { c.keep(ctx, l) })
