@@ -1,13 +1,18 @@
 package install
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+
+	gomodule "golang.org/x/mod/module"
+	"golang.org/x/mod/zip"
 
 	"github.com/zookit/zookit/internal/apachetest"
 )
@@ -22,7 +27,8 @@ const (
 // machine's cache, so nothing leaves it.
 type user struct {
 	*testing.T
-	env []string
+	env        []string
+	localProxy string
 }
 
 func newUser(t *testing.T) *user {
@@ -30,9 +36,10 @@ func newUser(t *testing.T) *user {
 	u.env = []string{"GOWORK=off"}
 	u.run(checkout, "go", "mod", "download")
 	cache := strings.TrimSpace(u.run(".", "go", "env", "GOMODCACHE"))
+	u.localProxy = "file://" + filepath.ToSlash(filepath.Join(cache, "cache", "download"))
 	u.env = []string{
-		"GOWORK=off", "GOSUMDB=off", "GOFLAGS=-modcacherw -trimpath", "GOMODCACHE=" + t.TempDir(),
-		"GOPROXY=file://" + filepath.ToSlash(filepath.Join(cache, "cache", "download")),
+		"GOWORK=off", "GOSUMDB=off", "CGO_ENABLED=0", "GOPRIVATE=", "GONOPROXY=none", "GOFLAGS=-modcacherw -trimpath", "GOMODCACHE=" + t.TempDir(),
+		"GOPROXY=" + u.localProxy,
 	}
 	return u
 }
@@ -55,18 +62,41 @@ func (u *user) must(err error) {
 	}
 }
 
-// publishInGit tags a copy of the working tree, and points the module's URL at it.
-func (u *user) publishInGit() {
-	_, noGit := exec.LookPath("git")
-	apachetest.Need(u, "git", noGit)
-	repo := u.TempDir()
+// release copies the working tree, without what is hidden in it.
+func (u *user) release() (dir string) {
+	dir = u.TempDir()
 	entries, err := os.ReadDir(checkout)
 	u.must(err)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), ".") {
-			u.copyEntry(repo, entry)
+			u.copyEntry(dir, entry)
 		}
 	}
+	return dir
+}
+
+// publishAsZip serves a release from a directory that is laid out as a module proxy.
+func (u *user) publishAsZip() {
+	source, proxy := u.release(), u.TempDir()
+	var archive bytes.Buffer
+	u.must(zip.CreateFromDir(&archive, gomodule.Version{Path: module, Version: version}, source))
+	goMod, err := os.ReadFile(filepath.Join(source, "go.mod"))
+	u.must(err)
+	dir := filepath.Join(proxy, module, "@v")
+	u.must(os.MkdirAll(dir, 0o700))
+	for name, content := range map[string][]byte{
+		"list": []byte(version), version + ".info": []byte(`{"Version":"` + version + `"}`), version + ".mod": goMod, version + ".zip": archive.Bytes(),
+	} {
+		u.must(os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	}
+	u.env = append(u.env, "GOPROXY=file://"+filepath.ToSlash(proxy)+","+u.localProxy)
+}
+
+// publishInGit tags a release, and points the module's URL at it.
+func (u *user) publishInGit() {
+	_, noGit := exec.LookPath("git")
+	apachetest.Need(u, "git", noGit)
+	repo := u.release()
 	u.env = append(u.env, "GONOPROXY="+module, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://"+filepath.ToSlash(repo)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	u.run(repo, "git", "init")
@@ -112,8 +142,42 @@ func (u *user) runQuickstartInAModuleOfTheirOwn() {
 	}
 }
 
-func TestFromAGitURL(t *testing.T) {
-	u := newUser(t)
-	u.publishInGit()
-	u.runQuickstartInAModuleOfTheirOwn()
+func (u *user) installTheProgramAndUseIt() {
+	home := u.TempDir()
+	u.env = append(u.env, "GOBIN="+home, "ZOOCFGDIR="+home, "ZOO_LOG_DIR=", "ZOOKIT_HTTP=")
+	u.run(home, "go", "install", module+"/cmd/zookit@"+version)
+	zookit, port := filepath.Join(home, "zookit"), strconv.Itoa(apachetest.FreePort())
+	if output := u.run(home, zookit, "--version"); !strings.HasPrefix(output, "zookit version "+version+" ") {
+		u.Errorf("--version printed %q", output)
+	}
+	u.must(os.WriteFile(filepath.Join(home, "zoo.cfg"), []byte("dataDir=data\nclientPortAddress=127.0.0.1\nclientPort="+port), 0o600))
+	u.run(home, zookit, "start")
+	defer u.run(home, zookit, "stop")
+	if output := u.run(home, zookit, "lock", "--server", "127.0.0.1:"+port, "/l", "--", zookit, "status"); !strings.HasSuffix(output, "Mode: standalone\n") {
+		u.Errorf("status, under a lock, printed:\n%s", output)
+	}
+}
+
+func TestFromAGitURLAndFromAModuleZip(t *testing.T) {
+	for name, publish := range map[string]func(*user){"git": (*user).publishInGit, "zip": (*user).publishAsZip} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			publish(u)
+			u.runQuickstartInAModuleOfTheirOwn()
+			u.installTheProgramAndUseIt()
+		})
+	}
+}
+
+func TestTheProgramBuildsForOtherSystems(t *testing.T) {
+	for _, target := range []struct{ system, arch, magic string }{{"darwin", "arm64", "\xcf\xfa\xed\xfe"}, {"windows", "amd64", "MZ"}} {
+		u := &user{T: t, env: []string{"GOWORK=off", "GOFLAGS=", "CGO_ENABLED=0", "GOOS=" + target.system, "GOARCH=" + target.arch}}
+		program := filepath.Join(t.TempDir(), "zookit")
+		// It is never run, and all of the standard library must be compiled for it.
+		u.run(checkout, "go", "build", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s", "-o", program, "./cmd/zookit")
+		built, err := os.ReadFile(program)
+		if u.must(err); !bytes.HasPrefix(built, []byte(target.magic)) {
+			t.Errorf("the program for %s starts with %.4q", target.system, built)
+		}
+	}
 }
