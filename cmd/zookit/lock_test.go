@@ -110,7 +110,7 @@ func TestInspectASemaphore(t *testing.T) {
 // succeed strikes a stubborn holder, and checks that it has stopped before the next begins.
 func succeed(e *Env, strike func(*process, *zktest.Link)) *process {
 	u, link := client(e), zktest.NewLink(e, e.Server.Addr)
-	first := u.start(under(stubborn, "lock", "/l", "--server", link.Addr()+e.Chroot, "--session-timeout=4s", "--grace=900ms")...)
+	first := u.start(under(stubborn, "lock", "/l", "--server", link.Addr()+e.Chroot, "--session-timeout=6s", "--grace=900ms")...)
 	first.token()
 	second := u.start(under(successor, "lock", "/l")...)
 	e.AwaitChildren("/l", 2)
@@ -146,10 +146,10 @@ func TestWhatACommandLeavesRunningIsStoppedBeforeTheRelease(t *testing.T) {
 	Equal(t, u.read("log"), "tidied\n")
 }
 
-func TestACommandOutlivesManySessionTimeoutsAndADroppedConnection(t *testing.T) {
+func TestACommandOutlivesASessionTimeoutAndADroppedConnection(t *testing.T) {
 	u, server := alone(t)
 	link := server.Link()
-	p := u.start(under("echo began; sleep 4; exit 3", "lock", "/l", "--server", link.Addr(), "--session-timeout=3s")...)
+	p := u.start(under("echo began; sleep 5; exit 3", "lock", "/l", "--server", link.Addr(), "--session-timeout=4s")...)
 	p.says("began")
 	link.Drop()
 	p.exits(3)

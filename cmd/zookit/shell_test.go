@@ -143,6 +143,7 @@ func TestAScriptAsAnEditorSavesIt(t *testing.T) {
 	u, _ := alone(t)
 	u.typing("\ufeff# set up\r\n\r\n  create\t/a   'x y'  \r\n\tcreate /b -5\r\ngetacl /a\r\ncreate /c \"-e\"").ok("cli")
 	Equal(t, u.typing("get /a\nget /b\nget /c\nquit\nget /a").ok("cli"), "x y\n-5\n-e\n")
+	Equal(t, u.typing("# old\rget /a\rget /b\r").ok("cli"), "x y\n-5\n")
 	Equal(t, u.typing("\xff\xfeg\x00e\x00t\x00 \x00/\x00b\x00\r\x00\n\x00").ok("cli"), "-5\n")
 }
 

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -45,6 +46,7 @@ func (s *shell) runScript(ctx context.Context, script io.Reader) error {
 	const longestLine = 4 << 20
 	lines := bufio.NewScanner(connect.Text(script))
 	lines.Buffer(nil, longestLine)
+	lines.Split(scanLines)
 	next := func() (string, error) {
 		if !lines.Scan() {
 			return "", cmp.Or(lines.Err(), io.EOF)
@@ -70,6 +72,14 @@ func (s *shell) runScript(ctx context.Context, script io.Reader) error {
 		}
 	}
 	return first.OrNil()
+}
+
+// scanLines also ends a line at a lone carriage return, as zkCli.sh does.
+func scanLines(data []byte, atEOF bool) (int, []byte, error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func (s *shell) runLine(ctx context.Context, line string) exit.Status {
