@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/zookit/zookit/config"
+	"github.com/zookit/zookit/internal/demo"
 	"github.com/zookit/zookit/internal/faultproxy"
 	. "github.com/zookit/zookit/internal/testenv"
 	"github.com/zookit/zookit/recipes"
@@ -229,4 +230,12 @@ func TestUpdateNeedsOnlyReadAndWrite(t *testing.T) {
 		Is(e, err, errNegative)
 		Equal(e, e.Data(path), "2")
 	})
+}
+
+func TestLoadAllocatesNothing(t *testing.T) {
+	c, stop := demo.Connect(t.Context())
+	defer stop()
+	live, err := config.Watch(t.Context(), c, "/config", config.WithDefault(map[string]int{"limit": 1}))
+	Must(t, err)
+	Equal(t, testing.AllocsPerRun(1000, func() { _ = live.Load() }), 0)
 }

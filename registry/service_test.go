@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zookit/zookit/internal/demo"
 	"github.com/zookit/zookit/internal/faultproxy"
 	. "github.com/zookit/zookit/internal/testenv"
 	"github.com/zookit/zookit/recipes"
@@ -144,4 +145,15 @@ func TestServiceOfOver65535InstancesLoads(t *testing.T) {
 		}
 		Equal(e, len(watch(e, e.Client()).Instances()), n)
 	})
+}
+
+func TestInstancesAllocatesNothing(t *testing.T) {
+	c, stop := demo.Connect(t.Context())
+	defer stop()
+	services := registry.New(c, "/services")
+	_, err := services.Register(t.Context(), orders("a", 1))
+	Must(t, err)
+	s, err := services.Watch(t.Context(), "orders")
+	Must(t, err)
+	Equal(t, testing.AllocsPerRun(1000, func() { _ = s.Instances()[0] }), 0)
 }

@@ -18,6 +18,7 @@ func lifecycleRows(l *lab) []row {
 		beside("lifecycle: process start to first write", milliseconds, l.restart(0)),
 		beside("lifecycle: resident memory, 300,000 nodes of 100 bytes", mebibytes, l.memory),
 		beside("lifecycle: restart with 3,000,000 nodes", milliseconds, l.restart(3_000_000)),
+		beside("lifecycle: start on Apache's 1,000,000 nodes, which zookit imports", milliseconds, l.importing),
 		beside("lifecycle: an empty follower catches up with 3,000,000 nodes", milliseconds, l.catchUp),
 		{"lifecycle: one write at a time on 1,000,000 nodes", perSecond, []entrant{
 			{"zookit, always snapshotting", l.snapshotting(1000)},
@@ -95,6 +96,18 @@ func (l *lab) restart(nodes int) func(*closers, string) trial {
 		l.fill(servers, nodes)
 		return coldStart(servers[0], func() {})
 	}
+}
+
+func (l *lab) importing(c *closers, kind string) trial {
+	source := l.start(c, apache, 1, apachetest.Options{})
+	l.fill(source, 1_000_000)
+	if kind == apache {
+		return coldStart(source[0], func() {})
+	}
+	source[0].Kill()
+	data := source[0].DataDir()
+	importer := l.start(c, kind, 1, apachetest.Options{Config: []string{"dataDir=" + data}})[0]
+	return coldStart(importer, func() { check(os.RemoveAll(filepath.Join(data, "zookit"))) })
 }
 
 // coldStart times a server from its launch to a write, and leaves it down.

@@ -52,7 +52,9 @@ func main() {
 	run(s, os.Stdout)
 }
 
-func allRows(l *lab) []row { return slices.Concat(serverRows(l), lifecycleRows(l), recipeRows(l)) }
+func allRows(l *lab) []row {
+	return slices.Concat(serverRows(l), lifecycleRows(l), recipeRows(l), shellRows(l))
+}
 
 func run(s settings, out io.Writer) {
 	l := newLab(s)

@@ -70,7 +70,12 @@ func (w work) trial(d time.Duration) sample {
 		}
 	})
 	elapsed, all := time.Since(start), slices.Concat(times...)
-	slices.Sort(all)
+	if slices.Sort(all); w.prepare != nil {
+		elapsed = 0
+		for _, step := range all {
+			elapsed += step / time.Duration(len(w.steps))
+		}
+	}
 	return sample{float64(len(all)*max(w.batch, 1)) / elapsed.Seconds(), all[len(all)/2], all[len(all)*99/100]}
 }
 

@@ -74,9 +74,9 @@ func recipeRows(l *lab) []row {
 		against("cache loads 100,000 nodes", milliseconds, job{recipe: "cache", sessions: 1, size: 100_000}, "Curator"),
 	)
 	for _, kind := range []string{zkserver, apache} {
-		rows = append(rows, row{"recipe: queue backlog, on " + kind, perSecond, []entrant{
-			entered("zookit with 1,000,000", sdk(kind), job{recipe: "queue", sessions: 8, size: 1_000_000}),
-			entered("the same with 1,000", sdk(kind), job{recipe: "queue", sessions: 8, size: 1000}),
+		rows = append(rows, row{"recipe: queue take and ack, on " + kind, perSecond, []entrant{
+			entered("zookit with 1,000,000", sdk(kind), job{recipe: "drain", sessions: 1, size: 1_000_000}),
+			entered("the same with 1,000", sdk(kind), job{recipe: "drain", sessions: 1, size: 1000}),
 		}})
 	}
 	return rows

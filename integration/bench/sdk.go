@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/zookit/zookit/config"
@@ -57,6 +58,8 @@ func (l *lab) sdk(c *closers, servers []*apachetest.Server, j job) work {
 		return steps(j, counters, func(c *counter.Counter, _ int) func() { return func() { must(c.Add(ctx, 1)) } })
 	case "queue":
 		return sdkQueue(ctx, c, clients, j)
+	case "drain":
+		return sdkDrain(ctx, c, clients[0], j)
 	case "config":
 		return sdkConfig(ctx, clients, j)
 	case "registry":
@@ -91,6 +94,44 @@ func sdkQueue(ctx context.Context, c *closers, clients []*recipes.Client, j job)
 			check(must(q.Take(ctx)).Ack(ctx))
 		}
 	})
+}
+
+// sdkDrain takes from a backlog, which it refills if it runs out. In the end it
+// takes the rest. All must come in order, and leave only empty containers.
+func sdkDrain(ctx context.Context, c *closers, client *recipes.Client, j job) work {
+	q, put, taken := queue.New(client, j.path), 0, 0
+	refill := func() {
+		for end := put + j.size; taken+j.size == end && put < end; {
+			var items [][]byte
+			for ; put < end && len(items) < 1024; put++ {
+				items = append(items, fmt.Appendf(nil, "%0100d", put))
+			}
+			check(q.Put(ctx, items...))
+		}
+	}
+	finish := func(items ...*queue.Item) {
+		for _, item := range items {
+			if must(strconv.Atoi(string(item.Data))) != taken {
+				panic(fmt.Sprintf("item %s came in place of %d", item.Data, taken))
+			}
+			taken++
+		}
+		check(q.Ack(ctx, items...))
+	}
+	c.add(func() {
+		for taken < put {
+			finish(must(q.TakeBatch(ctx, 1000))...)
+		}
+		_, _ = q.TryTake(ctx)
+		tree := must(cache.Watch(ctx, client, j.path))
+		defer tree.Close()
+		const directories = 8 // the queue, its lane, receipts and last buckets
+		if tree.Len() > directories {
+			panic(fmt.Sprint("the queue left ", tree.Len(), " nodes"))
+		}
+	})
+	refill()
+	return work{prepare: refill, steps: []func(){func() { finish(must(q.Take(ctx))) }}}
 }
 
 func sdkConfig(ctx context.Context, clients []*recipes.Client, j job) work {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"crypto/tls"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zookit/zookit/internal/apachetest"
 )
@@ -58,6 +60,7 @@ func serverRows(l *lab) []row {
 		beside("server: 1 node, one change reaches 1,000 watchers", milliseconds, l.fanOut),
 		beside("server: 1 node, listing 100,000 children", milliseconds, l.bigParent),
 		beside("server: 1 node, 10,000 sessions opened, used and closed", milliseconds, l.manySessions),
+		beside("server: 1 node, TLS, 80% reads, many in flight", perSecond, l.overTLS),
 		load("3 nodes, one write at a time", 3, 1, 1, writes(small)),
 		load("3 nodes, small writes, many in flight", 3, 9, 128, writes(small)),
 		load("3 nodes, 100 clients, 80% reads", 3, 100, 1, mostlyReads),
@@ -66,7 +69,7 @@ func serverRows(l *lab) []row {
 
 // connect opens n sessions, spread over the servers. The first is on a follower, if there is one.
 func connect(c *closers, servers []*apachetest.Server, n int) []*thin {
-	first := max(slices.IndexFunc(servers, func(s *apachetest.Server) bool { return s.Mode() == "follower" }), 0)
+	first := max(withMode(servers, "follower"), 0)
 	conns := makeAll(n, func(i int) *thin { return must(dial(servers[(first+i)%len(servers)].Addr())) })
 	c.add(func() { each(n, func(i int) { conns[i].end() }) })
 	return conns
@@ -90,6 +93,19 @@ func (l *lab) pipelinedOn(conns []*thin, inFlight int, m mix) work {
 		})
 	}
 	return w
+}
+
+func (l *lab) overTLS(c *closers, kind string) trial {
+	config, addr, trusting, err := apachetest.Secure(l.dir)
+	check(err)
+	l.start(c, kind, 1, apachetest.Options{Config: config})
+	conns := makeAll(8, func(int) *thin { return must(open(must(tls.Dial("tcp", addr, trusting)), time.Minute)) })
+	c.add(func() { each(len(conns), func(i int) { conns[i].end() }) })
+	w := l.pipelinedOn(conns, 128, mostlyReads)
+	if kind == apache {
+		w.trial(l.warm)
+	}
+	return w.trial
 }
 
 func (l *lab) fanOut(c *closers, kind string) trial {
