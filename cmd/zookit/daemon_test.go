@@ -3,13 +3,16 @@
 package main
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +20,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/zookit/zookit/internal/apachetest"
 	. "github.com/zookit/zookit/internal/testenv"
@@ -152,22 +156,26 @@ func TestAFailedBackupKeepsTheLastOne(t *testing.T) {
 
 func TestAServerThatSpeaksOnlyTLS(t *testing.T) {
 	t.Parallel()
-	web := httptest.NewTLSServer(nil) // for its certificate, which covers 127.0.0.1
-	web.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(web.TLS.Certificates[0].PrivateKey)
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(t, err)
-	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}))
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "both ends"}, IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
+	Must(t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	Must(t, err)
+	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}))
 	u, port := operator(t), strconv.Itoa(apachetest.FreePort())
 	u.write("ca.pem", certificate)
 	u.write("server.pem", certificate+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	u.write("conf/zoo.cfg", "dataDir=data\nssl.keyStore.location=server.pem\nssl.clientAuth=none\nsecureClientPortAddress=127.0.0.1\nsecureClientPort="+port)
+	u.write("conf/zoo.cfg", "dataDir=data\nssl.keyStore.location=server.pem\nssl.trustStore.location=ca.pem\nsecureClientPortAddress=127.0.0.1\nsecureClientPort="+port)
 	u = u.with("ZOOKIT_SERVER=127.0.0.1:" + port)
 
 	u.start("status").exits(1)
 	u.ok("start")
 	u.start("status").exits(0).says(port + ".*Client SSL: true.\nMode: standalone")
-	u.start("status", "--server", "127.0.0.1:"+port, "--tls-ca", "ca.pem").exits(0).says("standalone")
-	Equal(t, u.with("ZOOKIT_TLS_CA=ca.pem").ok("cli", "ls", "/"), "[zookeeper]\n")
+	u.start("status", "--server", "127.0.0.1:"+port, "--tls-ca", "ca.pem", "--tls-cert", "server.pem").exits(0).says("standalone")
+	u.start("status", "--server", "127.0.0.1:"+port, "--tls-ca", "ca.pem").exits(1)
+	Equal(t, u.with("ZOOKIT_TLS_CA=ca.pem", "ZOOKIT_TLS_CERT=ca.pem", "ZOOKIT_TLS_KEY=server.pem").ok("cli", "ls", "/"), "[zookeeper]\n")
 	u.start("status", "--server", "127.0.0.1:"+port, "--tls").exits(1).says("certificate")
 	u.start("cli", "--tls-ca", "conf/zoo.cfg", "ls", "/").exits(1).says("holds no PEM certificate")
 }
