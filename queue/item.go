@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/session"
@@ -25,6 +26,10 @@ type Item struct {
 // Context ends with the claim, as that of a [recipes.Lease] does: on any network
 // fault, before another consumer can get the item. It carries the producer's span.
 func (it *Item) Context() context.Context { return it.lease.Context() }
+
+// ValidUntil is when the claim will end unless the ensemble confirms it again.
+// It is the zero time once the claim has ended.
+func (it *Item) ValidUntil() time.Time { return it.lease.ValidUntil() }
 
 // Ack removes the item for good. It fails with [recipes.ErrLeaseLost] if the
 // claim was lost, and the item is then delivered again; and with

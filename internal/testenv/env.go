@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -54,12 +55,17 @@ type Env struct {
 }
 
 // Run runs test on each kind of server, in parallel.
-func Run(t *testing.T, test func(*Env)) { run(t, false, test) }
+func Run(t *testing.T, test func(*Env)) { run(t, kinds, false, test) }
 
 // RunOwn is Run on servers that the test may restart.
-func RunOwn(t *testing.T, test func(*Env)) { run(t, true, test) }
+func RunOwn(t *testing.T, test func(*Env)) { run(t, kinds, true, test) }
 
-func run(t *testing.T, own bool, test func(*Env)) {
+// RunOn is Run on one kind of server.
+func RunOn(t *testing.T, name string, test func(*Env)) {
+	run(t, slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return k.name != name }), false, test)
+}
+
+func run(t *testing.T, kinds []kind, own bool, test func(*Env)) {
 	t.Parallel()
 	for _, k := range kinds {
 		t.Run(k.name, func(t *testing.T) {

@@ -100,6 +100,9 @@ func (m *mirror) wave(ctx context.Context, r *Round, listings bool) (interruptio
 		case err != nil && !errors.Is(err, session.ErrNoNode):
 			m.fail(key, err)
 		case !listings:
+			if node.Exists && node.Stat.Mzxid < m.nodes[key.Path].stat.Mzxid {
+				r.loop.client.WarnOnce("zookit: nodes have gone back in time; the ensemble was rebuilt or restored", m.root)
+			}
 			m.setData(key.Path, node)
 		case err == nil: // if the node has gone, its data watch says so
 			m.setChildren(key.Path, node.Children)
