@@ -85,7 +85,7 @@ func TestACertificatesSubjectIsTheIdentityThatApacheMakesOfIt(t *testing.T) {
 	}
 	t.Run("single", func(t *testing.T) {
 		file := filepath.Join(dir, "zoo.cfg")
-		must(t, os.WriteFile(file, []byte(strings.Join(append(settings(0), "dataDir="+filepath.ToSlash(dir)), "\n")), 0o600))
+		must(t, os.WriteFile(file, []byte(strings.Join(append(settings(apachetest.FreePort()), "clientPort=0", "dataDir="+filepath.ToSlash(dir)), "\n")), 0o600))
 		cfg, _, err := zkserver.LoadConfig(file)
 		must(t, err)
 		s := start(t, cfg)

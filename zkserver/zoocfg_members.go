@@ -123,7 +123,7 @@ func (f *zooCfg) chooseAddrs() error {
 		}
 		host, port = cmp.Or(lineHost, host), linePort
 	}
-	if port != "" {
+	if port != "" && (port != "0" || f.securePort == "") { // beside a port for TLS, 0 means none
 		f.Addr = net.JoinHostPort(host, port)
 	}
 	if f.securePort != "" {

@@ -21,20 +21,27 @@ type tlsKeys struct {
 	minVersion, maxVersion uint16
 	suites                 []uint16 // for TLS 1.2
 	clientAuth             string
+	given                  []string // the names of those that were set
 }
 
 type storeKeys struct{ location, password string }
 
 func (f *zooCfg) setTLSKey(name, value string) (err error) {
-	if rest, ok := strings.CutPrefix(name, "ssl.quorum."); ok {
-		return f.peerTLS.set(rest, value)
-	}
 	if rest, ok := strings.CutPrefix(name, "ssl."); ok {
-		return f.clientTLS.set(rest, value)
+		keys := &f.clientTLS
+		if rest, ok = strings.CutPrefix(rest, "quorum."); ok {
+			keys = &f.peerTLS
+		}
+		if err = keys.set(rest, value); err == nil {
+			keys.given = append(keys.given, name)
+		}
+		return err
 	}
 	switch name {
 	case "secureclientport":
-		f.securePort, err = parsePort(value)
+		if f.securePort, err = parsePort(value); f.securePort == "0" {
+			f.securePort = ""
+		}
 	case "secureclientportaddress":
 		f.secureHost = strings.Trim(value, "[]")
 	case "sslquorum":
@@ -148,10 +155,14 @@ func (f *zooCfg) loadTLS() (err error) {
 	if f.secureHost != "" && f.securePort == "" {
 		return errors.New("secureClientPortAddress is set, but secureClientPort is not")
 	}
-	if f.securePort != "" {
+	if f.securePort == "" {
+		f.ignored = append(f.ignored, f.clientTLS.given...)
+	} else {
 		f.TLS, err = f.clientTLS.load("ssl", clientAuths[cmp.Or(f.clientTLS.clientAuth, "need")])
 	}
-	if f.sslQuorum && err == nil {
+	if !f.sslQuorum {
+		f.ignored = append(f.ignored, f.peerTLS.given...)
+	} else if err == nil {
 		f.PeerTLS, err = f.peerTLS.load("ssl.quorum", tls.RequireAndVerifyClientCert)
 	}
 	return err

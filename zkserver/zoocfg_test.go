@@ -108,6 +108,13 @@ func TestMembersComeFromADynamicFile(t *testing.T) {
 	equal(t, "members and address", []any{len(cfg.Members), cfg.Addr}, []any{2, ":2182"})
 }
 
+func TestKeysForTLSThatIsOffAreNamed(t *testing.T) {
+	cfg, ignored, err := loadConfig(t, standalone+"secureClientPort=0\nssl.keyStore.location=a\nssl.quorum.keyStore.location=b")
+	must(t, err)
+	equal(t, "the settings", cfg, zkserver.Config{DataDir: ".", Addr: ":2181"})
+	equal(t, "ignored keys", ignored, []string{"ssl.keystore.location", "ssl.quorum.keystore.location"})
+}
+
 func TestEscapesAreReadAsApacheReadsThem(t *testing.T) {
 	cfg, _, err := loadConfig(t, standalone+`dataDir=C\:\\zk\\d\u00e4ta  # not C:\zk`)
 	must(t, err)
