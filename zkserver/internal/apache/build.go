@@ -25,6 +25,7 @@ func (s *state) latestShown() (latest zab.Zxid) {
 // build makes a tree of the state, which it uses up.
 func (s *state) build() (_ *tree.Loader, orphans int, _ error) {
 	loader := tree.NewLoader()
+	loader.Expect(len(s.nodes))
 	for id, timeout := range s.sessions {
 		loader.AddSession(id, max(timeout, 1), sessionPassword(id))
 	}

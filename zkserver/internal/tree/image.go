@@ -3,6 +3,7 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/tidwall/btree"
 
@@ -10,14 +11,15 @@ import (
 	"github.com/zookit/zookit/zkserver/internal/wire"
 )
 
-// An image is a series of items: sessions, then nodes with parents first, then
-// the end. An item never changes: new state gets a new item.
+// An image is a series of items: a count, sessions, nodes with parents first,
+// and the end. An item never changes: new state gets a new item.
 type item uint8
 
 const (
 	itemSession item = iota + 1
 	itemNode
 	itemEnd
+	itemCount
 )
 
 // Image is a Tree as it was at one zxid, to be read once, in chunks. Reading
@@ -25,6 +27,7 @@ const (
 type Image struct {
 	zxid      int64
 	digest    uint64
+	count     int // of nodes, until it has been written
 	sessions  btree.MapIter[int64, session]
 	nodes     btree.IterG[*Node]
 	inSession bool // whether the iterators stand on an item
@@ -37,7 +40,7 @@ type Image struct {
 // bytes. The caller holds the write lock.
 func (t *Tree) Freeze(chunkSize int) *Image {
 	t.frozen = t.zxid
-	m := &Image{zxid: t.zxid, digest: t.digest, chunkSize: chunkSize}
+	m := &Image{zxid: t.zxid, digest: t.digest, count: t.NodeCount(), chunkSize: chunkSize}
 	m.sessions, m.nodes = t.sessions.Copy().Iter(), t.ordered.Copy().Iter()
 	m.inSession, m.inNode = m.sessions.First(), m.nodes.First()
 	return m
@@ -48,6 +51,10 @@ func (m *Image) Next() (chunk []byte, last bool) {
 	e := &m.chunk
 	for e.Truncate(0); len(*e) < m.chunkSize; {
 		switch {
+		case m.count > 0:
+			e.Byte(byte(itemCount))
+			e.Int64(int64(m.count))
+			m.count = 0
 		case m.inSession:
 			encodeSession(e, m.sessions.Key(), m.sessions.Value())
 			m.inSession = m.sessions.Next()
@@ -97,16 +104,35 @@ func decodeNode(d *wire.Decoder) *Node {
 }
 
 // Loader rebuilds a tree from the chunks of an Image.
-type Loader struct{ loaded state }
+type Loader struct {
+	loaded         state
+	expected, room int // the nodes announced, and those that loaded.byPath was made for
+}
 
 // NewLoader returns a Loader that awaits the first chunk.
-func NewLoader() *Loader { return &Loader{emptyState()} }
+func NewLoader() *Loader { return &Loader{loaded: emptyState()} }
+
+// Expect announces the number of nodes, which only makes loading quicker.
+func (l *Loader) Expect(nodes int) { l.expected = nodes }
+
+// makeRoom spares the index most of its doublings. It believes the announced
+// number only as far as a multiple of the nodes that have come.
+func (l *Loader) makeRoom() {
+	if n := l.loaded.NodeCount(); n >= l.room && n < l.expected {
+		l.room = min(l.expected, 32*n+1024)
+		larger := make(map[string]*Node, l.room)
+		maps.Copy(larger, l.loaded.byPath)
+		l.loaded.byPath = larger
+	}
+}
 
 // Load takes the next chunk and reports whether it was the last.
 func (l *Loader) Load(chunk []byte) (done bool, err error) {
 	d := wire.NewDecoder(chunk)
 	for d.More() && !done && err == nil {
 		switch it := item(d.Byte()); it {
+		case itemCount:
+			l.Expect(int(d.Int64()))
 		case itemSession:
 			id, s := d.Int64(), decodeConnectBody(&d)
 			s.attached = d.Int64()
@@ -137,6 +163,7 @@ func (l *Loader) addNode(n *Node) error {
 			return err
 		}
 	}
+	l.makeRoom()
 	l.loaded.adopt(n)
 	if subject, ok := subjectOf(n.path); ok {
 		l.loaded.quotas[subject] = usage{} // measured at the end
