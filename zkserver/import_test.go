@@ -147,16 +147,26 @@ func TestASingleApacheServerIsImportedOnce(t *testing.T) {
 			equal(t, "a new node, and an ephemeral", []bool{c.exists("/sample/0000000003"), c.exists("/sample/ephemeral")}, []bool{true, false})
 			must(t, s.Close())
 			equal(t, "Apache's files", files(), before)
-
-			if compression == "" {
-				must(t, errors.Join(old.Launch(), old.WaitReady()))
-				dial(t, old.Addr()).create("/later", nil, wire.Persistent)
-				old.Kill()
-				_, err = zkserver.Start(t.Context(), cfg)
-				mentions(t, err, old.DataDir(), "Apache has run here since")
-			}
 		})
 	}
+}
+
+func TestAnImportThatApacheHasOvertakenIsNotServed(t *testing.T) {
+	t.Parallel()
+	old := apachetest.Ensemble(t, 1, apacheToLeave())[0]
+	cfg := zkserver.Config{DataDir: old.DataDir()}
+	dial(t, old.Addr()).create("/early", nil, wire.Persistent)
+	old.Kill()
+	must(t, start(t, cfg).Close())
+
+	must(t, errors.Join(old.Launch(), old.WaitReady()))
+	dial(t, old.Addr()).create("/later", nil, wire.Persistent)
+	old.Kill()
+	_, err := zkserver.Start(t.Context(), cfg)
+	mentions(t, err, old.DataDir(), "Apache has run here since")
+
+	must(t, os.RemoveAll(filepath.Join(old.DataDir(), "zookit")))
+	equal(t, "a second import", dial(t, start(t, cfg).Addr()).children("/"), []string{"early", "later", "zookeeper"})
 }
 
 func TestAnApacheEnsembleIsImportedWithItsLatestWrites(t *testing.T) {
