@@ -66,13 +66,17 @@ func (s *settings[T]) read(ctx context.Context, c *core.Client, path string) (va
 		}
 		return err
 	})
+	data := node.Data
+	if node.Marked() {
+		err = recipes.ErrNoNode
+	}
 	if errors.Is(err, recipes.ErrNoNode) && s.fallback != nil {
-		node.Data, err = s.codec.Encode(*s.fallback) // a copy, which change is free to alter
+		data, err = s.codec.Encode(*s.fallback) // a copy, which change is free to alter
 	}
 	if err != nil {
 		return value, node, err
 	}
-	if value, err = s.codec.Decode(node.Data); err != nil {
+	if value, err = s.codec.Decode(data); err != nil {
 		err = fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return value, node, err

@@ -34,10 +34,14 @@ func Watch[T any](ctx context.Context, c *recipes.Client, path string, opts ...O
 	ctx, call := client.Begin(ctx, "config.Watch", path)
 	defer call.End(&err)
 
-	v := &Value[T]{}
+	v, missing := &Value[T]{}, false
 	v.loop = watch.New(client, path, watch.Mirror(path, 0, func(changes []watch.Change) error {
-		first := v.values == nil
-		value, err := s.valueOf(changes[0], first)
+		first, change := v.values == nil, changes[0]
+		if change.Exists = change.Exists && !change.Marked(); missing && !change.Exists {
+			return nil // another recipe's directory has come or gone
+		}
+		missing = !change.Exists
+		value, err := s.valueOf(change, first)
 		switch {
 		case first:
 			v.values = feed.New(value)

@@ -89,3 +89,18 @@ func TestOrderHoldsWhenTheCounterRunsOut(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaiterWatchesItsNodeAgainAfterAnEdit(t *testing.T) {
+	Run(t, func(e *Env) {
+		hold(e, e.Admin)
+		for _, opts := range [][]lock.Option{nil, {lock.Paired()}} {
+			l := e.Linked()
+			Go(e, func() (*recipes.Lease, error) { return lock.New(l.Client, path, opts...).Lock(e.Ctx) })
+			l.AwaitSeen(2, Reply(faultproxy.Get))
+			line := contenders(e)
+			own := line[len(line)-1].Node
+			e.Put(own, "edited")
+			l.AwaitSeen(2, Match(Arms).Under(own)) // or it would spin on the watch that has fired
+		}
+	})
+}

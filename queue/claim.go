@@ -111,7 +111,7 @@ func (b *batch) deliver(ctx context.Context) (items []*Item, err error) {
 		}
 		if problem != nil {
 			b.shun(c.candidate, problem)
-			unfit = append(unfit, func() *core.Cleanup { return b.unclaim(b.session, c) })
+			unfit = append(unfit, func() *core.Cleanup { return b.client.CleanUp(b.session, c.node(), c.refund) })
 			continue
 		}
 		giveBack := func() *core.Cleanup { return b.giveUp(b.session, item, nodes[i].Data) }
@@ -145,7 +145,7 @@ func (q *Queue) newItem(ctx context.Context, c claim, node session.Node) (_ *Ite
 	place := strings.TrimPrefix(c.path, zpath.Join(q.path, c.priority.lane()))
 	item := &Item{
 		ID:       fmt.Sprintf("%x%s", node.Stat.Czxid, strings.ReplaceAll(place, "/", "-")),
-		Attempt:  creations(node.Stat.Cversion, node.Stat.NumChildren),
+		Attempt:  max(creations(node.Stat.Cversion, node.Stat.NumChildren)-int(node.Stat.Version), 1),
 		Priority: c.priority,
 		queue:    q, claim: c,
 	}
@@ -156,12 +156,12 @@ func (q *Queue) newItem(ctx context.Context, c claim, node session.Node) (_ *Ite
 	return item, traced, err
 }
 
-// shun has our consumers pass over an item from now on.
+// shun has our consumers pass over an item for a while.
 func (q *Queue) shun(c candidate, reason error) {
 	if errors.Is(reason, session.ErrNoNode) {
 		return
 	}
-	q.view.shunned.Store(c.path, c.bucketAge)
+	q.view.shun(c)
 	q.client.Logger().Error("zookit: passing over an item that cannot be used; it stays in the queue", "path", c.path, "error", reason)
 }
 
@@ -171,7 +171,7 @@ func (b *batch) giveBack() {
 		return
 	}
 	for _, c := range b.claims {
-		b.unclaim(b.session, c)
+		b.client.CleanUp(b.session, c.node(), c.refund)
 	}
 }
 
@@ -179,7 +179,7 @@ func (b *batch) giveBack() {
 func (q *Queue) giveUp(owner *session.Session, item *Item, stored []byte) *core.Cleanup {
 	c := item.claim
 	if q.maxAttempts <= 0 || item.Attempt < q.maxAttempts {
-		return q.unclaim(owner, c)
+		return q.client.CleanUp(owner, c.node(), c.withdraw)
 	}
 	return q.client.CleanUp(owner, c.node(), func(ctx context.Context, s *session.Session) error {
 		err := q.deadLetters().add(ctx, c.priority, [][]byte{stored}, c.removal()...)
@@ -191,8 +191,18 @@ func (q *Queue) giveUp(owner *session.Session, item *Item, stored []byte) *core.
 	})
 }
 
-func (q *Queue) unclaim(owner *session.Session, c claim) *core.Cleanup {
-	return q.client.CleanUp(owner, c.node(), c.withdraw)
+// refund is withdraw for a claim that was not delivered. It raises the item's
+// version, which takes the claim off its attempts.
+func (c claim) refund(ctx context.Context, s *session.Session) error {
+	item, err := s.Read(ctx, session.Get, c.path)
+	if err == nil {
+		rewrite := session.Op{Kind: session.OpSet, Path: c.path, Data: item.Data, Version: item.Stat.Version}
+		_, err = s.Multi(ctx, append(session.DeleteOps(c.node(), c.flag()), rewrite)...)
+	}
+	if err == nil || session.Interrupted(err) {
+		return err
+	}
+	return c.withdraw(ctx, s)
 }
 
 // withdraw deletes the claim, and never the flag of another's.

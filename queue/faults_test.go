@@ -125,7 +125,9 @@ func TestACancelledTakeClaimsNothing(t *testing.T) {
 		cancel()
 		Is(e, taken.Err(), context.Canceled)
 		release()
-		Must(e, take(e, q, "job").Ack(e.Ctx))
+		item := take(e, queue.New(e.Admin, path, queue.WithMaxAttempts(1)), "job")
+		Equal(e, item.Attempt, 1)
+		Must(e, item.Ack(e.Ctx))
 		awaitNothingLeft(e)
 	})
 }
@@ -163,5 +165,39 @@ func TestClaimsThatAreHeldDoNotSlowOrHideTheRest(t *testing.T) {
 		Must(e, held[300].Nack(e.Ctx))
 		l.Flush()
 		take(e, q, "300")
+	})
+}
+
+func TestAnItemIsDeliveredOnceItIsMended(t *testing.T) {
+	Run(t, func(e *Env) {
+		q := queue.New(e.Client(), path)
+		put(e, q, "job")
+		allow := func(perms recipes.Perm) {
+			_, err := e.Admin.SetACL(e.Ctx, bucket+"/0000000000", []recipes.ACL{recipes.WorldACL(perms)}, recipes.AnyVersion)
+			Must(e, err)
+		}
+		e.AwaitChildren(bucket, 1)
+		allow(recipes.PermAdmin)
+		taken := Go(e, func() (*queue.Item, error) { return queue.New(e.Admin, path).Take(e.Ctx) })
+		e.AwaitLog("passing over an item")
+		allow(recipes.PermAll)
+		Equal(e, string(taken.Value().Data), "job")
+	})
+}
+
+func TestTheLargestItemCanBeMoved(t *testing.T) {
+	Run(t, func(e *Env) {
+		const limit = 20_000
+		q := queue.New(e.Client(recipes.WithMaxRequestSize(limit)), path, queue.WithMaxAttempts(1))
+		size := limit
+		for ; q.Put(e.Ctx, make([]byte, size)) != nil; size-- {
+			Equal(e, size > limit-4000, true)
+		}
+		item, err := q.Take(e.Ctx)
+		Must(e, err)
+		Must(e, item.Nack(e.Ctx))
+		item, err = q.DeadLetters().TryTake(e.Ctx)
+		Must(e, err)
+		Equal(e, len(item.Data), size)
 	})
 }

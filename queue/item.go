@@ -15,7 +15,7 @@ import (
 type Item struct {
 	ID       string // the same in each delivery, and for no other item of the queue
 	Data     []byte
-	Attempt  int // how often it has been claimed, from 1
+	Attempt  int // how often it has been delivered, from 1
 	Priority Priority
 
 	queue *Queue

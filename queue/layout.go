@@ -17,7 +17,7 @@ import (
 //
 //	p000/                      a lane for each priority; its version is the number of its open bucket
 //	  0000000003/              a bucket
-//	    0000000017             an item
+//	    0000000017             an item; its version counts the claims that were not delivered
 //	      <uuid>               its claim, which no other claim can be mistaken for
 //	    0000000017-taken       the claim's flag, which shuts others out and shows in the listing
 //	idle/  receipts/  dead/

@@ -1,10 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/zookit/zookit/internal/session"
 	"github.com/zookit/zookit/internal/zpath"
@@ -30,7 +32,21 @@ func (q *Queue) PutPriority(ctx context.Context, priority Priority, items ...[]b
 	for i, data := range items {
 		stored[i] = slices.Concat(head, data)
 	}
+	if err := q.movable(slices.MaxFunc(stored, func(a, b []byte) int { return len(a) - len(b) })); err != nil {
+		return err
+	}
 	return q.add(ctx, priority, stored)
+}
+
+// movable refuses an item that leaves a request no room for the rest of its move to the dead letters.
+func (q *Queue) movable(stored []byte) error {
+	const mostOps, longestName = 14, 70
+	op := q.client.CreateOp(zpath.Join(q.path, strings.Repeat("x", longestName)), nil, session.Persistent)
+	state, _ := q.client.State()
+	op, err := state.Session.Resolve(op)
+	ops := slices.Repeat([]session.Op{op}, mostOps)
+	ops[0].Data = stored
+	return cmp.Or(err, state.Session.Fits(ops...))
 }
 
 // tail is what we last knew of the end of a lane. A transaction checks the bucket.

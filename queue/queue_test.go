@@ -298,7 +298,9 @@ func TestForeignNodesAreReportedAndKept(t *testing.T) {
 			e.Put(node, "hello")
 		}
 		put(e, q, "second")
-		Equal(e, drain(e, q), []string{"first", "second"})
+		e.Put(bucket+"/0000000000-copy", "") // sorts between an item and its flag
+		take(e, q, "first")
+		Equal(e, drain(e, q), []string{"second"})
 		e.AwaitLog("passing over an item")
 		e.AwaitLog("not an item")
 		Equal(e, e.Data(junk), "junk")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zookit/zookit/internal/session"
 	"github.com/zookit/zookit/internal/zpath"
@@ -39,8 +40,14 @@ type scan struct {
 	found    []candidate
 	reserves []candidate             // behind the one found, if only one is wanted
 	early    map[string]session.Node // listings that came with the root's
-	watches  []*session.Watch
-	spent    []string // the empty buckets and lanes that were passed
+	wake
+	spent []string // the empty buckets and lanes that were passed
+}
+
+// wake says when a scan that found nothing is worth repeating.
+type wake struct {
+	watches []*session.Watch
+	retry   time.Time // when the first penalty ends, or zero
 }
 
 // errListingOutdated means that a bucket is newer than the listing that named it.
@@ -127,6 +134,9 @@ func (s *scan) buckets(ctx context.Context, priority Priority, lane string, know
 			s.watches = append(s.watches, w)
 			continue
 		}
+		if sealed && len(s.early[path].Children) == 0 { // it may have been filled since, before it was sealed
+			delete(s.early, path)
+		}
 		dir, err := s.list(ctx, path, s.effort == vigil)
 		switch {
 		case err != nil:
@@ -144,7 +154,7 @@ func (s *scan) buckets(ctx context.Context, priority Priority, lane string, know
 			if dir, err = s.list(ctx, path, true); err != nil {
 				return err
 			} else if dir.Exists && !s.pick(path, priority, dir) {
-				s.view.stuck.Store(path, dir.Watch)
+				s.view.markStuck(dir.Watch)
 			}
 		}
 		if len(s.found) == s.want {
@@ -154,10 +164,10 @@ func (s *scan) buckets(ctx context.Context, priority Priority, lane string, know
 	return nil
 }
 
-// pick adds a bucket's first ready items to those found, and reports whether it has any.
+// pick adds a bucket's first ready items to those found, and reports whether it has any that is not claimed.
 func (s *scan) pick(bucket string, priority Priority, dir session.Node) (ready bool) {
 	names := dir.Children
-	slices.Sort(names) // a flag comes right after its item
+	slices.Sort(names)
 	reserves := 0
 	if s.want == 1 {
 		reserves = int(s.view.reserves.Load())
@@ -166,7 +176,7 @@ func (s *scan) pick(bucket string, priority Priority, dir session.Node) (ready b
 		if len(s.found) == s.want && len(s.reserves) == reserves {
 			break
 		}
-		if strings.HasSuffix(name, flagSuffix) || (i+1 < len(names) && names[i+1] == name+flagSuffix) {
+		if _, taken := slices.BinarySearch(names[i:], name+flagSuffix); taken || strings.HasSuffix(name, flagSuffix) {
 			continue
 		}
 		c := candidate{zpath.Join(bucket, name), priority, dir.Stat.Czxid}
@@ -174,10 +184,13 @@ func (s *scan) pick(bucket string, priority Priority, dir session.Node) (ready b
 			s.client.WarnOnce("zookit: ignoring a node that is not an item", c.path)
 			continue
 		}
-		if s.view.shuns(c) {
+		ready = true
+		if until := s.view.penalty(c).until; time.Now().Before(until) {
+			if s.retry.IsZero() || until.Before(s.retry) {
+				s.retry = until
+			}
 			continue
 		}
-		ready = true
 		if len(s.found) == s.want {
 			s.reserves = append(s.reserves, c)
 		} else if _, ours := s.view.claiming.LoadOrStore(c.path, nil); !ours || s.effort > glance {

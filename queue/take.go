@@ -71,9 +71,9 @@ func (q *Queue) await(ctx context.Context, want int) ([]*Item, error) {
 		var items []*Item
 		// Our node keeps the queue's directory in being, and so its watch.
 		for err == nil && len(items) == 0 && front.Watches[0].Quiet() {
-			var watches []*session.Watch
-			if items, watches, err = q.claimReady(ctx, want, vigil); err == nil && len(items) == 0 {
-				err = q.client.Await(ctx, append(watches, front.Watches...)...)
+			var next wake
+			if items, next, err = q.claimReady(ctx, want, vigil); err == nil && len(items) == 0 {
+				_, err = q.client.AwaitUntil(ctx, next.retry, append(next.watches, front.Watches...)...)
 			}
 		}
 		if front.Remove(); err != nil || len(items) > 0 {
@@ -82,8 +82,8 @@ func (q *Queue) await(ctx context.Context, want int) ([]*Item, error) {
 	}
 }
 
-// claimReady returns the first items that are ready, or else the watches that its scan set.
-func (q *Queue) claimReady(ctx context.Context, want int, effort effort) (items []*Item, watches []*session.Watch, err error) {
+// claimReady returns the first items that are ready, or else when to look again.
+func (q *Queue) claimReady(ctx context.Context, want int, effort effort) (items []*Item, next wake, err error) {
 	var pending *batch // whose transaction may have been applied
 	err = q.client.Settle(ctx, func(s *session.Session) error {
 		if pending != nil && pending.session != s {
@@ -100,7 +100,7 @@ func (q *Queue) claimReady(ctx context.Context, want int, effort effort) (items 
 			if pending == nil {
 				if err := look.run(ctx); err != nil || len(look.found) == 0 {
 					look.done()
-					watches = look.watches
+					next = look.wake
 					return err
 				}
 				pending = q.newBatch(s, append(look.found, look.reserves...), want)
@@ -118,7 +118,7 @@ func (q *Queue) claimReady(ctx context.Context, want int, effort effort) (items 
 	})
 	if err != nil {
 		pending.giveBack()
-		return nil, nil, core.Withdrawn(ctx, err)
+		return nil, wake{}, core.Withdrawn(ctx, err)
 	}
-	return items, watches, nil
+	return items, next, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/zookit/zookit/internal/session"
 )
@@ -14,7 +15,7 @@ type view struct {
 	lanes    sync.Map // path -> *listing
 	stuck    sync.Map // path of a sealed bucket with nothing ready -> the *session.Watch on it
 	claiming sync.Map // paths of the items that our goroutines are claiming just now
-	shunned  sync.Map // path of an item that we cannot use -> its bucket's czxid
+	shunned  sync.Map // path of an item that we cannot use -> its penalty
 
 	front    atomic.Pointer[string] // the bucket in which an item was last found
 	reserves atomic.Int32           // how many items behind the first a Take should try with it
@@ -60,14 +61,36 @@ func (v *view) forget(lane, bucket string) {
 // stuckWatch returns the watch that says that nothing in the bucket has changed, if any.
 func (v *view) stuckWatch(bucket string) *session.Watch {
 	known, _ := v.stuck.Load(bucket)
-	if w, _ := known.(*session.Watch); w.Quiet() {
-		return w
-	}
-	v.stuck.CompareAndDelete(bucket, known)
-	return nil
+	w, _ := known.(*session.Watch)
+	return w
 }
 
-func (v *view) shuns(c candidate) bool {
-	age, _ := v.shunned.Load(c.path)
-	return age == c.bucketAge
+// markStuck remembers a bucket's watch until it fires.
+func (v *view) markStuck(w *session.Watch) {
+	if known, _ := v.stuck.Swap(w.Key.Path, w); known != w {
+		w.Notify(v)
+	}
+}
+
+// Fired makes the view a session.Listener.
+func (v *view) Fired(w *session.Watch) { v.stuck.CompareAndDelete(w.Key.Path, w) }
+
+// penalty is how long an item is passed over. No watch would tell us that it was mended.
+type penalty struct {
+	bucketAge int64
+	until     time.Time
+	length    time.Duration
+}
+
+func (v *view) penalty(c candidate) penalty {
+	known, _ := v.shunned.Load(c.path)
+	if p, _ := known.(penalty); p.bucketAge == c.bucketAge {
+		return p
+	}
+	return penalty{}
+}
+
+func (v *view) shun(c candidate) {
+	length := min(max(2*v.penalty(c).length, time.Second), 5*time.Minute)
+	v.shunned.Store(c.path, penalty{c.bucketAge, time.Now().Add(length), length})
 }

@@ -85,12 +85,8 @@ func (w *Watch) Wait(ctx context.Context) (_ Event, err error) {
 	ctx, call := c.Begin(ctx, "Watch.Wait", w.path)
 	defer call.End(&err)
 	for current := *w; ; {
-		select {
-		case <-current.seen.Watch.Done():
-		case <-c.Closing().Done():
-			return Event{}, ErrClosed
-		case <-ctx.Done():
-			return Event{}, ctx.Err()
+		if err := c.Await(ctx, current.seen.Watch); err != nil {
+			return Event{}, err
 		}
 		if event, _ := current.seen.Watch.Event(); current.exact && event != session.Unsure {
 			return Event{eventTypes[event], w.path}, nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/plainjson"
 	"github.com/zookit/zookit/internal/zpath"
 )
@@ -37,7 +38,7 @@ type Instance struct {
 
 // HostPort is the address to dial: with Port, or with SSLPort if there is only that.
 func (in Instance) HostPort() string {
-	return net.JoinHostPort(in.Address, strconv.Itoa(cmp.Or(in.Port, in.SSLPort)))
+	return net.JoinHostPort(strings.Trim(in.Address, "[]"), strconv.Itoa(cmp.Or(in.Port, in.SSLPort)))
 }
 
 func (in Instance) inService() bool {
@@ -80,6 +81,9 @@ func (in Instance) validate() error {
 	}
 	if err := zpath.ValidateName(in.ID); err != nil {
 		return fmt.Errorf("its ID: %w", err)
+	}
+	if core.Housekeeping(in.ID) {
+		return fmt.Errorf("IDs that start like %q are zookit's own", in.ID)
 	}
 	if len(in.Metadata) > 0 && len(in.Payload) > 0 {
 		return errors.New("it has both Metadata and a Payload")

@@ -255,3 +255,9 @@ func TestLateDeregisterSparesTheSuccessor(t *testing.T) {
 		Equal(e, []any{after, err}, []any{before, nil})
 	})
 }
+
+func TestHostPortTakesIPv6EitherWay(t *testing.T) {
+	for _, address := range []string{"::1", "[::1]"} {
+		Equal(t, registry.Instance{Address: address, Port: 80}.HostPort(), "[::1]:80")
+	}
+}

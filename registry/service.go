@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/feed"
 	"github.com/zookit/zookit/internal/watch"
 	"github.com/zookit/zookit/internal/zpath"
@@ -115,8 +116,7 @@ func (s *Service) apply(changes []watch.Change) error {
 // instanceOf also keeps track of the nodes that are bad.
 func (s *Service) instanceOf(change watch.Change) (in Instance, usable bool) {
 	err := change.Err
-	if err == nil && change.Exists && change.Path != s.path {
-		_, id := zpath.Split(change.Path)
+	if _, id := zpath.Split(change.Path); err == nil && change.Exists && change.Path != s.path && !core.Housekeeping(id) {
 		in, err = decode(s.name, id, change.Data)
 		usable = err == nil && in.inService()
 	}

@@ -14,8 +14,7 @@ import (
 	"github.com/zookit/zookit/internal/zpath"
 )
 
-// ReceiptPrefix starts the name of a receipt.
-const ReceiptPrefix = "_receipt_"
+const receiptPrefix = "_receipt_"
 
 // linger is how long a reusable receipt waits for its next use.
 const linger = 25 * time.Millisecond
@@ -126,7 +125,7 @@ func (r *Receipts) take(s *session.Session) *receipt {
 	if slip := r.takeSpare(s); slip != nil {
 		return slip
 	}
-	return &receipt{owner: s, path: zpath.Join(r.Dir, ReceiptPrefix+uuid.NewString())}
+	return &receipt{owner: s, path: zpath.Join(r.Dir, receiptPrefix+uuid.NewString())}
 }
 
 func (r *Receipts) takeSpare(s *session.Session) *receipt {
@@ -170,28 +169,4 @@ func Unsettled(err error) error {
 		}
 	}
 	return fmt.Errorf("%w: %s", session.ErrOutcomeUnknown, err.Error())
-}
-
-// Publish sets a persistent node's data exactly once, making the node and its parents if need be.
-func (c *Client) Publish(ctx context.Context, path string, data []byte) error {
-	receipts := &Receipts{Client: c, Dir: path}
-	for {
-		_, err := receipts.Once(ctx, session.Op{Kind: session.OpSet, Path: path, Data: data, Version: session.AnyVersion})
-		if !errors.Is(err, session.ErrNoNode) {
-			return err
-		}
-		if _, err = receipts.Once(ctx, c.CreateOp(path, data, session.Persistent)); !session.LostRace(err) {
-			return err
-		}
-	}
-}
-
-// Swap is Once for writing a persistent node that is still as it was read.
-func (r *Receipts) Swap(ctx context.Context, path string, read session.Node, data []byte) error {
-	op := session.Op{Kind: session.OpSet, Path: path, Data: data, Version: read.Stat.Version}
-	if !read.Exists {
-		op = r.Client.CreateOp(path, data, session.Persistent)
-	}
-	_, err := r.Once(ctx, op)
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/session"
@@ -87,9 +88,7 @@ func (a *acquisition) run(ctx context.Context) error {
 func (a *acquisition) await(ctx context.Context, blockers []*session.Watch) error {
 	if !a.watchful && a.place.watches() == nil {
 		if a.notes.blocker == "" { // a note is of no use without the watch
-			moment, cancel := context.WithTimeout(ctx, core.Unwatched)
-			defer cancel()
-			if err := a.Client.Await(moment, blockers...); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			if timeUp, err := a.Client.AwaitUntil(ctx, time.Now().Add(core.Unwatched), blockers...); !timeUp {
 				return err
 			}
 		}
@@ -162,7 +161,8 @@ func (a *acquisition) joinAndList(ctx context.Context) (_ *session.Node, err err
 }
 
 func (a *acquisition) mustWatch() bool {
-	return (a.watchful || a.place.token == 0 || len(a.Also) > 0) && !a.place.watched()
+	p := a.place
+	return (a.watchful || p.token == 0 || p.watches() != nil) && !p.watched()
 }
 
 // takeTurn applies the rule in the first directory that has not let us in. It

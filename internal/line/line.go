@@ -85,7 +85,9 @@ func (l Line) rank(ctx context.Context, s *session.Session, children []string) (
 	for _, name := range children {
 		c, ok := parse(name)
 		if !ok {
-			l.Client.WarnOnce("zookit: ignoring a node that is not a contender", l.Node(name))
+			if !core.Housekeeping(name) {
+				l.Client.WarnOnce("zookit: ignoring a node that is not a contender", l.Node(name))
+			}
 			continue
 		}
 		if !c.Marker.sees(l.Marker) && !c.twin() && (!l.Paired || !c.kazoo()) {

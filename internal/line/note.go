@@ -16,9 +16,9 @@ import (
 // need not list the line to know that nobody is left ahead. Without such a
 // note, as after a peer or a waiter that gave up, it lists.
 //
-// Notes go only into a directory that a line made, and has held nothing else since.
+// Notes go only into a directory that a recipe made, and has held nothing else since.
 const (
-	noteHead = "zookit-line/1 "
+	noteHead = session.ContainerMark
 	longLine = 32
 )
 

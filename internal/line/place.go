@@ -69,7 +69,6 @@ func (l Line) create(ctx context.Context, p *place, data []byte) (nodes []string
 	ops := make([]session.Op, len(p.prefixes))
 	for i, prefix := range p.prefixes {
 		ops[i] = l.Client.CreateOp(prefix, data, session.EphemeralSequential)
-		ops[i].ParentData = []byte(noteHead)
 	}
 	if len(ops) == 1 {
 		made, err := p.session.CreateAll(ctx, ops[0], session.Container)

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// findHiddenCreations fires the watches on missing nodes that have appeared
-// unannounced, for as long as the session lasts.
+// findHiddenCreations fires the watches that someone awaits on missing nodes
+// that have appeared unannounced, for as long as the session lasts.
 //
 // Since its fix for CVE-2024-23944, Apache sends no event about a node that we
 // may not read, and drops the watch all the same. A node created with the wrong
@@ -33,7 +33,7 @@ func (t *watches) onMissingNodes() (awaited []*Watch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, w := range t.byKey {
-		if w.missing {
+		if w.missing && len(w.listeners) > 0 {
 			awaited = append(awaited, w)
 		}
 	}

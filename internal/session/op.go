@@ -54,8 +54,6 @@ type Op struct {
 	Mode    Mode
 	TTL     time.Duration
 	ACL     []ACL
-	// ParentData goes into the node's parent, if that has to be made.
-	ParentData []byte
 
 	resolved bool // Path already includes the chroot
 }

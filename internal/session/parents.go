@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,13 @@ import (
 )
 
 const firstSequence = "0000000000"
+
+// ContainerMark starts the data of a container that was made as a parent. No
+// Stat tells a container from a persistent node, yet what is stored in one goes with it.
+const ContainerMark = "zookit-dir/1 "
+
+// Marked reports whether n is a container that holds nothing of the user's.
+func (n Node) Marked() bool { return bytes.HasPrefix(n.Data, []byte(ContainerMark)) }
 
 // MultiAll is Multi that also makes the missing ancestors of the nodes that it
 // creates, with the given mode and the node's ACL. They are made in the same
@@ -134,7 +142,10 @@ func (s *Session) parentOf(op Op, mode Mode) Op {
 	dir, _ := zpath.Split(op.Path)
 	parent := Op{Kind: OpCreate, Path: dir, Data: []byte{}, ACL: op.ACL, resolved: true}
 	if len(dir) > len(s.cfg.Chroot) {
-		parent.Mode, parent.Data = mode, append(parent.Data, op.ParentData...)
+		parent.Mode = mode
+	}
+	if parent.Mode == Container {
+		parent.Data = []byte(ContainerMark)
 	}
 	return parent
 }

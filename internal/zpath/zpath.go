@@ -60,8 +60,11 @@ func Split(path string) (parent, name string) {
 // Join returns the path of parent's child name. Unlike path.Join it cleans
 // nothing, so a bad name stays bad and is refused rather than redirected.
 func Join(parent, name string) string {
-	if parent == "/" {
+	switch parent {
+	case "/":
 		return "/" + name
+	case "":
+		return ""
 	}
 	return parent + "/" + name
 }

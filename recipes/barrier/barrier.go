@@ -7,6 +7,7 @@ package barrier
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/session"
@@ -25,26 +26,44 @@ type Barrier struct {
 func New(c *recipes.Client, path string) *Barrier { return &Barrier{(*core.Client)(c), path} }
 
 // Set puts the barrier up, unless it is. It stays until Remove, even if we die.
-func (b *Barrier) Set(ctx context.Context) error {
-	return b.change(ctx, "barrier.Set", b.client.CreateOp(b.path, []byte{}, session.Persistent), session.ErrNodeExists)
+// No other recipe may use its path, or one below it.
+func (b *Barrier) Set(ctx context.Context) (err error) {
+	ctx, call := b.client.Begin(ctx, "barrier.Set", b.path)
+	defer call.End(&err)
+	for {
+		if err := b.change(ctx, b.client.CreateOp(b.path, []byte{}, session.Persistent)); !errors.Is(err, session.ErrNodeExists) {
+			return err
+		}
+		var node session.Node
+		err := b.client.Retry(ctx, func(s *session.Session) (err error) {
+			node, err = s.Read(ctx, session.Get, b.path)
+			return err
+		})
+		if node.Marked() {
+			return fmt.Errorf("%w: it is another recipe's directory, which would go by itself", session.ErrNodeExists)
+		} else if !errors.Is(err, session.ErrNoNode) {
+			return err
+		}
+	}
 }
 
 // Remove takes the barrier down, unless it is, and so lets all waiters go.
-func (b *Barrier) Remove(ctx context.Context) error {
-	return b.change(ctx, "barrier.Remove", session.DeleteOps(b.path)[0], session.ErrNoNode)
+func (b *Barrier) Remove(ctx context.Context) (err error) {
+	ctx, call := b.client.Begin(ctx, "barrier.Remove", b.path)
+	defer call.End(&err)
+	if err := b.change(ctx, session.DeleteOps(b.path)[0]); !errors.Is(err, session.ErrNoNode) {
+		return err
+	}
+	return nil
 }
 
 // change is applied once, or a repeat could undo what someone did in between.
-func (b *Barrier) change(ctx context.Context, name string, op session.Op, needless error) (err error) {
-	ctx, call := b.client.Begin(ctx, name, b.path)
-	defer call.End(&err)
+func (b *Barrier) change(ctx context.Context, op session.Op) error {
 	if err := zpath.Validate(b.path); err != nil {
 		return err
 	}
 	parent, _ := zpath.Split(b.path)
-	if _, err = (&core.Receipts{Client: b.client, Dir: parent}).Once(ctx, op); errors.Is(err, needless) {
-		return nil
-	}
+	_, err := (&core.Receipts{Client: b.client, Dir: parent}).Once(ctx, op)
 	return err
 }
 

@@ -134,7 +134,7 @@ func (c *Counter) read(ctx context.Context, fresh bool) (value int64, node sessi
 	switch {
 	case err != nil && !errors.Is(err, session.ErrNoNode):
 		return 0, node, err
-	case len(node.Data) == 0:
+	case len(node.Data) == 0, node.Marked():
 		return 0, node, nil
 	case len(node.Data) != 8:
 		return 0, node, fmt.Errorf("%w: it has %d bytes, not 8", ErrNotACounter, len(node.Data))

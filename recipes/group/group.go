@@ -53,6 +53,9 @@ func (g *Group) Join(ctx context.Context, id string, data []byte) (_ *Membership
 	if err := zpath.ValidateName(id); err != nil {
 		return nil, err
 	}
+	if core.Housekeeping(id) {
+		return nil, fmt.Errorf("%w: IDs that start like %q are zookit's own", recipes.ErrBadArguments, id)
+	}
 	node, err := presence.Keep(ctx, g.client, path, data, func(data []byte) ([]byte, error) { return bytes.Clone(data), nil })
 	if err != nil {
 		return nil, err

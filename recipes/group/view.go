@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/zookit/zookit/internal/core"
 	"github.com/zookit/zookit/internal/zpath"
 	"github.com/zookit/zookit/recipes"
 	"github.com/zookit/zookit/recipes/cache"
@@ -58,7 +59,9 @@ func (g *Group) Watch(ctx context.Context) (*View, error) {
 // Members returns the members, sorted by ID, without asking a server.
 func (v *View) Members() (members []Member) {
 	for _, node := range v.nodes.Children(v.path) {
-		members = append(members, memberAt(node))
+		if m := memberAt(node); !core.Housekeeping(m.ID) {
+			members = append(members, m)
+		}
 	}
 	return members
 }
@@ -69,7 +72,7 @@ func (v *View) Members() (members []Member) {
 func (v *View) Events(ctx context.Context) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for e := range v.nodes.Events(ctx) {
-			if e.Node.Path != v.path && !yield(Event{eventTypes[e.Type], memberAt(e.Node)}) {
+			if m := memberAt(e.Node); e.Node.Path != v.path && !core.Housekeeping(m.ID) && !yield(Event{eventTypes[e.Type], m}) {
 				return
 			}
 		}
