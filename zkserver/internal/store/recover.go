@@ -30,7 +30,7 @@ func (s *Store) recover(initial zab.Chunks, restore func() zab.Restorer) (zab.St
 			return zab.Stored{}, errors.Join(append(passedOver, err)...)
 		}
 		if len(passedOver) == 0 && end.restart > base { // Write may have been cut short after its record
-			if err := s.publishSnapshot(end.restart, receivedSuffix); err == nil {
+			if err := s.finishRestart(end); err == nil {
 				return s.recover(initial, restore)
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return zab.Stored{}, err
@@ -50,6 +50,20 @@ func (s *Store) recover(initial zab.Chunks, restore func() zab.Restorer) (zab.St
 		}
 	}
 	return zab.Stored{}, errors.Join(passedOver...)
+}
+
+// finishRestart publishes the snapshot that the log restarts from. It syncs the
+// log first: a killed process may have left that record in the page cache, and
+// a power cut must not keep the snapshot without it.
+func (s *Store) finishRestart(end *logEnd) error {
+	f, err := s.fs.Open(filepath.Join(s.log.dir, end.segment.name()))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return s.publishSnapshot(end.restart, receivedSuffix)
 }
 
 // isDamage tells a bad file, for which an older snapshot can stand in, from

@@ -200,6 +200,27 @@ func TestWhatAKilledProcessLeftUnsyncedIsSyncedBeforeUse(t *testing.T) {
 	}
 }
 
+func TestAPowerCutWhileRecoveringFromAKillLosesNoFinishedWrite(t *testing.T) {
+	whole, _ := filled(t)
+	random := rand.New(rand.NewPCG(3, 0))
+	for n := range whole.Operations() {
+		for during, cut := 0, true; cut; during++ {
+			files, s := memfs.New(), new(script)
+			files.FailAfter(n)
+			_ = s.play(files)
+			files.Kill()
+			files.FailAfter(during)
+			_, _, err := open(files)
+			cut = errors.Is(err, memfs.ErrStopped)
+			for range 3 {
+				if _, found, err := open(files.PowerCut(random)); err != nil || (!found.equal(s.stored) && !found.equal(s.writing)) {
+					t.Fatalf("after a kill at operation %d and a cut at %d: %v\nfound %v\n want %v", n, during, err, found, s.stored)
+				}
+			}
+		}
+	}
+}
+
 func flip(t *testing.T, files vfs.FS, path string, offset int64) {
 	f, err := files.Open(path)
 	must(t, err)
