@@ -164,7 +164,8 @@ func sdkRegistry(ctx context.Context, c *closers, provider, consumer *recipes.Cl
 	next, stop := iter.Pull(must(registry.New(consumer, j.path).Watch(ctx, "orders")).Changes(ctx))
 	c.add(stop)
 	await := func(n int) {
-		for list, _ := next(); len(list) != n; list, _ = next() {
+		for list, _ := next(); len(list) != n; {
+			list, _ = next()
 		}
 	}
 	return work{steps: []func(){func() {
