@@ -156,7 +156,7 @@ func TestChangesNeverGoBackAndEndAtTheLatest(t *testing.T) {
 }
 
 func TestConcurrentUpdatesAllCountOnce(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		const writers, each = 4, 12
 		var done []*Future[struct{}]
 		for range writers {

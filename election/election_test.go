@@ -38,7 +38,7 @@ func observe(e *Env, c *recipes.Client) (await func(election.Leader)) {
 }
 
 func TestLeadershipPassesInOrder(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		vote, observer := election.New(e.Admin, path), e.Linked()
 		await := observe(e, observer.Client)
 		await(election.Leader{})

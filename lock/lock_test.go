@@ -42,7 +42,7 @@ func contenders(e *Env) []lock.Contender {
 func awaitWatching(l *Link, c lock.Contender) { l.AwaitSeen(1, Reply(faultproxy.Get).Under(c.Node)) }
 
 func TestAcquisitionsOfOneMutexExcludeEachOtherInOrder(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		Equal(e, contenders(e), nil)
 		c := e.Client()
 		ctx, cancel := context.WithCancel(e.Ctx)

@@ -42,7 +42,7 @@ func TestMultiHoldsAllItsPathsOrNone(t *testing.T) {
 }
 
 func TestMultiNeverDeadlocks(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		names := []string{"/locks/a", "/locks/b", "/locks/c", "/locks/a/nested"}
 		var inUse [4]sync.Mutex
 		var workers []*Future[struct{}]

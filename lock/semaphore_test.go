@@ -108,7 +108,7 @@ func TestSemaphorePermitEndsBeforeItPassesOn(t *testing.T) {
 }
 
 func TestSemaphoreIsNeverOverfull(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		var inside atomic.Int64
 		visit := func(ctx context.Context, _ *recipes.Lease) error {
 			defer inside.Add(-1)

@@ -74,7 +74,7 @@ func awaitNothingLeft(e *Env) {
 }
 
 func TestItemsComeOutInOrderAndLeaveNothing(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		producer, consumer := queue.New(e.Client(), path), queue.New(e.Client(), path)
 		Equal(e, drain(e, consumer), nil)
 		want := append([]string{"", "two\nlines", "\x00\xff"}, numbers(0, 400)...)
@@ -164,7 +164,7 @@ func TestBadArgumentsChangeNothing(t *testing.T) {
 }
 
 func TestManyProducersAndConsumersShareEveryItemOnce(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		const producers, each = 4, 150
 		ctx, stop := context.WithCancel(e.Ctx)
 		defer stop()

@@ -52,7 +52,7 @@ func await(e *Env, s *registry.Service, want string) {
 }
 
 func TestRegisterUpdateDeregister(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		s, c := watch(e, e.Client()), e.Client()
 		b, a := register(e, c, orders("b", 2)), register(e, c, orders("a", 1))
 		await(e, s, "a:1 b:2")

@@ -174,7 +174,7 @@ func TestAReaderThatIsCutOffStopsBeforeAWriterStarts(t *testing.T) {
 }
 
 func TestNoWriterEverHasCompany(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		const writer = 1 << 20
 		var inside atomic.Int64
 		visit := func(weight int64) func(context.Context, *recipes.Lease) error {

@@ -1,7 +1,6 @@
 package zkserver_test
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"sync"
@@ -9,13 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zookit/zookit/internal/apachetest"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/internal/wiretest"
 	"github.com/zookit/zookit/zkserver/zktest"
 )
-
-var warmUp = flag.Duration("warm", 30*time.Second, "how long to load each JVM of an ensemble before timing it")
 
 // load is a number of connections, each of which sends a batch of requests and
 // then reads all the replies.
@@ -49,25 +45,8 @@ func reads(path string) []wiretest.Request {
 	return []wiretest.Request{wiretest.Read(wire.OpGetData, path, false)}
 }
 
-// BenchmarkBesideApache times both servers as processes with the same zoo.cfg.
-func BenchmarkBesideApache(b *testing.B) {
-	for _, n := range []int{1, 3} {
-		b.Run(fmt.Sprintf("nodes=%d/zookit", n), func(b *testing.B) {
-			timeLoads(b, apachetest.ConnectString(apachetest.Ensemble(b, n, apachetest.Options{Program: apachetest.Zookit(b)})))
-		})
-		b.Run(fmt.Sprintf("nodes=%d/apache", n), func(b *testing.B) {
-			addrs := apachetest.ConnectString(apachetest.Ensemble(b, n, apachetest.Options{}))
-			for start := time.Now(); time.Since(start) < time.Duration(n)**warmUp; {
-				for _, l := range loads {
-					l.run(b, addrs, 20*l.conns*l.batch)
-				}
-			}
-			timeLoads(b, addrs)
-		})
-	}
-}
-
-// BenchmarkEmbedded runs the same loads in this process, for -cpuprofile.
+// BenchmarkEmbedded runs the loads in this process, for -cpuprofile. To compare
+// servers, use integration/bench.
 func BenchmarkEmbedded(b *testing.B) {
 	for _, n := range []int{1, 3} {
 		b.Run(fmt.Sprintf("nodes=%d", n), func(b *testing.B) { timeLoads(b, zktest.Ensemble(b, n).Addr()) })

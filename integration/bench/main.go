@@ -58,6 +58,7 @@ func allRows(l *lab) []row {
 
 func run(s settings, out io.Writer) {
 	l := newLab(s)
+	scratch = l.dir
 	defer l.close()
 	for _, r := range allRows(l) {
 		if s.rows.MatchString(r.name) {
@@ -66,9 +67,13 @@ func run(s settings, out io.Writer) {
 	}
 }
 
+// scratch is the directory of the run in progress.
+var scratch string
+
 // check ends the run at any error, since a figure taken past one would mislead.
 func check(err error) {
 	if err != nil {
+		_ = os.RemoveAll(scratch) // a worker's panic runs nothing that main has deferred
 		panic(err)
 	}
 }

@@ -99,7 +99,14 @@ func (l *lab) overTLS(c *closers, kind string) trial {
 	config, addr, trusting, err := apachetest.Secure(l.dir)
 	check(err)
 	l.start(c, kind, 1, apachetest.Options{Config: config})
-	conns := makeAll(8, func(int) *thin { return must(open(must(tls.Dial("tcp", addr, trusting)), time.Minute)) })
+	conns := makeAll(8, func(int) *thin {
+		conn, err := tls.Dial("tcp", addr, trusting)
+		for giveUp := time.Now().Add(time.Minute); err != nil && time.Now().Before(giveUp); { // Apache opens this port last
+			time.Sleep(10 * time.Millisecond)
+			conn, err = tls.Dial("tcp", addr, trusting)
+		}
+		return must(open(must(conn, err), time.Minute))
+	})
 	c.add(func() { each(len(conns), func(i int) { conns[i].end() }) })
 	w := l.pipelinedOn(conns, 128, mostlyReads)
 	if kind == apache {

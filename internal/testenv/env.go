@@ -60,6 +60,12 @@ func Run(t *testing.T, test func(*Env)) { run(t, kinds, false, test) }
 // RunOwn is Run on servers that the test may restart.
 func RunOwn(t *testing.T, test func(*Env)) { run(t, kinds, true, test) }
 
+// RunRestarted is Run, and also runs test on an ensemble whose leader is
+// restarted again and again. It is for tests that count no frames.
+func RunRestarted(t *testing.T, test func(*Env)) {
+	run(t, append(slices.Clone(kinds), kind{name: "restarted", own: restarted}), false, test)
+}
+
 // RunOn is Run on one kind of server.
 func RunOn(t *testing.T, name string, test func(*Env)) {
 	run(t, slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return k.name != name }), false, test)
@@ -118,9 +124,15 @@ func ShortSession() recipes.Option { return recipes.WithSessionTimeout(Short) }
 // Put writes a node from outside, making it if need be.
 func (e *Env) Put(path, data string) {
 	e.Helper()
-	if _, err := e.Admin.Set(e.Ctx, path, []byte(data), recipes.AnyVersion); err != nil {
-		_, err = e.Admin.Create(e.Ctx, path, []byte(data), recipes.WithParents())
-		Must(e, err)
+	for {
+		_, err := e.Admin.Set(e.Ctx, path, []byte(data), recipes.AnyVersion)
+		if errors.Is(err, recipes.ErrNoNode) {
+			_, err = e.Admin.Create(e.Ctx, path, []byte(data), recipes.WithParents())
+		}
+		if !errors.Is(err, recipes.ErrOutcomeUnknown) {
+			Must(e, err)
+			return
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/zookit/zookit/internal/apachetest"
 	"github.com/zookit/zookit/zkserver"
@@ -41,6 +42,27 @@ func bundled(t *testing.T, n int) Server {
 	// The suite has megabytes in flight on a busy machine, which must not pass for a dead leader.
 	cluster := zktest.Ensemble(t, n, func(cfg *zkserver.Config) { cfg.SyncLimit = 400 })
 	return Server{cluster.Addr(), func() { cluster.Restart(cluster.Leader()) }}
+}
+
+// restarted leaves ever more time between restarts, so that a slow machine gets through.
+func restarted(t *testing.T) Server {
+	server, over := bundled(t, 3), make(chan struct{})
+	var restarter sync.WaitGroup
+	restarter.Go(func() {
+		for pause := time.Millisecond; ; pause += pause / 4 {
+			server.Restart()
+			select {
+			case <-time.After(pause):
+			case <-over:
+				return
+			}
+		}
+	})
+	t.Cleanup(func() {
+		close(over)
+		restarter.Wait()
+	})
+	return server
 }
 
 // ApacheOptions make Apache quick to start, and to expire sessions and reap nodes.

@@ -100,7 +100,7 @@ func TestARoundStartsWhenFullAndEndsWhenEmpty(t *testing.T) {
 }
 
 func TestMembersKeepInStepRoundAfterRound(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		const size, rounds = 7, 10
 		var arrived, finished atomic.Int64
 		var members []*Future[struct{}]

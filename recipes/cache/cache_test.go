@@ -34,7 +34,7 @@ func paths(nodes iter.Seq[cache.Node]) string {
 }
 
 func TestReads(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		for _, path := range []string{"/t/a/x/deep", "/t/a-b", "/t/a/y", "/t/b", "/tt"} {
 			e.Put(path, "at "+path)
 		}

@@ -86,7 +86,7 @@ func upTo(n int) (all []int64) {
 }
 
 func TestRacingAddsEachCountOnce(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		var adders []func(context.Context) (int64, error)
 		for range 3 {
 			c := counter.New(e.Client(), path)

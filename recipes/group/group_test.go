@@ -35,7 +35,7 @@ func follow(e *Env) (view *group.View, expect func(events ...string)) {
 }
 
 func TestWhoJoinedAndWhoLeft(t *testing.T) {
-	Run(t, func(e *Env) {
+	RunRestarted(t, func(e *Env) {
 		view, expect := follow(e)
 		Equal(e, view.Members(), nil)
 		b := join(e, e.Client(), "b", "idle")
