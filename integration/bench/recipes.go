@@ -71,7 +71,8 @@ func recipeRows(l *lab) []row {
 		against("registry of 50, one comes and goes", milliseconds, job{recipe: "registry", sessions: 2, size: 50}, "Curator"),
 		against("registry of 5,000, one comes and goes", milliseconds, job{recipe: "registry", sessions: 2, size: 5000}, "Curator"),
 		against("cache loads 10,000 nodes", milliseconds, job{recipe: "cache", sessions: 1, size: 10_000}, "Curator"),
-		against("cache loads 100,000 nodes", milliseconds, job{recipe: "cache", sessions: 1, size: 100_000}, "Curator"),
+		// Curator 5.4 loads only part of a tree this large.
+		against("cache loads 100,000 nodes", milliseconds, job{recipe: "cache", sessions: 1, size: 100_000}),
 	)
 	for _, kind := range []string{zkserver, apache} {
 		rows = append(rows, row{"recipe: queue take and ack, on " + kind, perSecond, []entrant{
