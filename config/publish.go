@@ -59,13 +59,8 @@ func Update[T any](ctx context.Context, c *recipes.Client, path string, change f
 
 // read does not validate, so that Update can mend a bad value.
 func (s *settings[T]) read(ctx context.Context, c *core.Client, path string) (value T, node session.Node, err error) {
-	err = c.Retry(ctx, func(current *session.Session) (err error) {
-		// A lagging server's answer could make change refuse, where no version check would catch it.
-		if err = current.Sync(ctx, path); err == nil {
-			node, err = current.Read(ctx, session.Get, path)
-		}
-		return err
-	})
+	// A lagging server's answer could make change refuse, where no version check would catch it.
+	node, err = c.Fetch(ctx, path, true)
 	data := node.Data
 	if node.Marked() {
 		err = recipes.ErrNoNode

@@ -2,10 +2,8 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -70,11 +68,7 @@ func (s *Service) Stale() bool {
 func (s *Service) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	errs := []error{s.loop.Err()}
-	for _, path := range slices.Sorted(maps.Keys(s.bad)) {
-		errs = append(errs, s.bad[path])
-	}
-	return errors.Join(errs...)
+	return s.loop.ErrWith(s.bad)
 }
 
 // Close stops following the service. Instances goes on returning the last list.

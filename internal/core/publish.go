@@ -21,11 +21,7 @@ func Housekeeping(name string) bool {
 func (c *Client) Publish(ctx context.Context, path string, data []byte) error {
 	receipts := &Receipts{Client: c, Dir: path}
 	for {
-		var node session.Node
-		err := c.Retry(ctx, func(s *session.Session) (err error) {
-			node, err = s.Read(ctx, session.Get, path)
-			return err
-		})
+		node, err := c.Fetch(ctx, path, false)
 		if errors.Is(err, session.ErrNoAuth) { // we may yet write it
 			node.Exists = true
 		} else if err != nil && !errors.Is(err, session.ErrNoNode) {

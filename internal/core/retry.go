@@ -30,6 +30,20 @@ func (c *Client) Retry(ctx context.Context, attempt Attempt) error {
 	return c.repeat(ctx, c.cfg.RetryPolicy, harmless, attempt)
 }
 
+// Fetch reads a node's data, with retries. If fresh, its server catches up with the leader first.
+func (c *Client) Fetch(ctx context.Context, path string, fresh bool) (node session.Node, err error) {
+	err = c.Retry(ctx, func(s *session.Session) (err error) {
+		if fresh {
+			err = s.Sync(ctx, path)
+		}
+		if err == nil {
+			node, err = s.Read(ctx, session.Get, path)
+		}
+		return err
+	})
+	return node, err
+}
+
 // Settle is Retry for an attempt that can also be repeated after an unknown
 // outcome, because it finds out what happened or is idempotent.
 func (c *Client) Settle(ctx context.Context, attempt Attempt) error {

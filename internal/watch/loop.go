@@ -8,6 +8,8 @@ package watch
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -199,6 +201,15 @@ func (l *Loop) Err() error {
 		return *err
 	}
 	return nil
+}
+
+// ErrWith joins Err with those of the view's bad nodes, in order of path.
+func (l *Loop) ErrWith(bad map[string]error) error {
+	errs := []error{l.Err()}
+	for _, path := range slices.Sorted(maps.Keys(bad)) {
+		errs = append(errs, bad[path])
+	}
+	return errors.Join(errs...)
 }
 
 // Done closes once the loop has stopped.

@@ -34,11 +34,7 @@ func (b *Barrier) Set(ctx context.Context) (err error) {
 		if err := b.change(ctx, b.client.CreateOp(b.path, []byte{}, session.Persistent)); !errors.Is(err, session.ErrNodeExists) {
 			return err
 		}
-		var node session.Node
-		err := b.client.Retry(ctx, func(s *session.Session) (err error) {
-			node, err = s.Read(ctx, session.Get, b.path)
-			return err
-		})
+		node, err := b.client.Fetch(ctx, b.path, false)
 		if node.Marked() {
 			return fmt.Errorf("%w: it is another recipe's directory, which would go by itself", session.ErrNodeExists)
 		} else if !errors.Is(err, session.ErrNoNode) {

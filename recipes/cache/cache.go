@@ -8,12 +8,9 @@ package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -159,11 +156,7 @@ func (c *Cache) Stale() bool { return c.loop.Stale() }
 func (c *Cache) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	errs := []error{c.loop.Err()}
-	for _, path := range slices.Sorted(maps.Keys(c.bad)) {
-		errs = append(errs, c.bad[path])
-	}
-	return errors.Join(errs...)
+	return c.loop.ErrWith(c.bad)
 }
 
 // Close stops following the subtree. The last copy can still be read.

@@ -122,15 +122,7 @@ func (c *Counter) update(ctx context.Context, change func(int64) (int64, error))
 }
 
 func (c *Counter) read(ctx context.Context, fresh bool) (value int64, node session.Node, err error) {
-	err = c.client.Retry(ctx, func(s *session.Session) (err error) {
-		if fresh {
-			err = s.Sync(ctx, c.path)
-		}
-		if err == nil {
-			node, err = s.Read(ctx, session.Get, c.path)
-		}
-		return err
-	})
+	node, err = c.client.Fetch(ctx, c.path, fresh)
 	switch {
 	case err != nil && !errors.Is(err, session.ErrNoNode):
 		return 0, node, err
