@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/zookit/zookit/internal/faultproxy"
 	. "github.com/zookit/zookit/internal/testenv"
 	"github.com/zookit/zookit/lock"
@@ -54,6 +56,20 @@ func TestLostFrameLeavesOneNode(t *testing.T) {
 		e.Await("the frame is lost", lost)
 		line := contenders(e)
 		Equal(e, []any{len(line), line[0].Token}, []any{1, lease.Token()})
+	})
+}
+
+func TestALostListingIsTriedAgainOnlyIfThePolicyAllows(t *testing.T) {
+	Run(t, func(e *Env) {
+		e.Put(path, "")
+		l := e.Linked(recipes.WithRetryPolicy(func() backoff.BackOff { return &backoff.StopBackOff{} }))
+		for range 20 { // however quickly the client is back
+			l.Lose(Reply(faultproxy.Children))
+			_, err := lock.New(l.Client, path).Lock(e.Ctx)
+			Is(e, err, recipes.ErrDisconnected)
+			e.Eventually("its node is gone", func() bool { return len(contenders(e)) == 0 })
+			e.AwaitStatus(l.Client, recipes.Connected)
+		}
 	})
 }
 

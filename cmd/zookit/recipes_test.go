@@ -16,6 +16,8 @@ func TestConfig(t *testing.T) {
 		u, link := client(e), zktest.NewLink(e, e.Server.Addr)
 		u.start("config", "get", "/app/limit").exits(66).says("does not exist")
 		u.start("config", "watch", "/app/limit").exits(66)
+		u.ok("queue", "put", "/jobs", "a")
+		u.start("config", "get", "/jobs").exits(66) // a recipe's directory holds no value
 		watch := u.start("config", "watch", "/app/limit", "--default", "1", "--server", link.Addr()+e.Chroot)
 		watch.says("^1\n$")
 		u.ok("config", "set", "/app/limit", "2")

@@ -141,13 +141,17 @@ func (a *acquisition) joinAndList(ctx context.Context) (_ *session.Node, err err
 		return nil, a.join(ctx, p, a.data)
 	}
 	var dir session.Node
+	var listErr error
 	p.session.Pipeline(p.prefixes, func(step int) {
 		if step == 0 {
 			err = a.join(ctx, p, a.data)
 		} else {
-			dir, _ = p.session.Read(ctx, session.Children, a.Path) // if it fails, we look again
+			dir, listErr = p.session.Read(ctx, session.Children, a.Path)
 		}
 	})
+	if err == nil && session.Interrupted(listErr) { // another look is then a retry, for the policy to allow and the metrics to count
+		err = listErr
+	}
 	if err != nil {
 		return nil, err
 	}

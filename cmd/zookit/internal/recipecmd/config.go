@@ -30,11 +30,12 @@ func configGetCommand() *cobra.Command {
 		if err := in.dialBriefly(ctx); err != nil {
 			return err
 		}
-		data, _, err := in.client.Get(ctx, in.args[0]) // a new session starts with a sync
+		value, err := config.Watch[[]byte](ctx, in.client, in.args[0])
 		if err != nil {
 			return err
 		}
-		return in.printData(data)
+		defer value.Close()
+		return in.printData(value.Load())
 	})
 }
 
