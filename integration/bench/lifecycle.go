@@ -159,8 +159,18 @@ func (l *lab) snapshotting(snapCount int) func(*closers) trial {
 		l.fill(servers, 1_000_000)
 		w := l.pipelined(c, servers, 1, 1, writes(small))
 		return func(d time.Duration) sample {
-			defer time.Sleep(d) // for a snapshot under way to end
-			return w.trial(d)
+			defer awaitSnapshots(servers[0])
+			return w.trial(3 * d) // long enough for a whole one
+		}
+	}
+}
+
+// awaitSnapshots returns once a server has stopped writing them, so that they slow no other entrant.
+func awaitSnapshots(s *apachetest.Server) {
+	for quiet := 0; quiet < 5; quiet++ {
+		time.Sleep(50 * time.Millisecond)
+		if len(must(filepath.Glob(filepath.Join(s.DataDir(), "zookit", "*.partial")))) > 0 {
+			quiet = 0
 		}
 	}
 }

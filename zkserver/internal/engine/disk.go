@@ -3,6 +3,8 @@ package engine
 import (
 	"fmt"
 	"time"
+
+	"github.com/zookit/zookit/zkserver/internal/store"
 )
 
 // A failure of the disk stops the server. After a failed sync nobody knows what
@@ -28,7 +30,7 @@ func (e *Engine) saveSnapshots() {
 	for {
 		select {
 		case s := <-e.snapshots:
-			if err := e.store.SaveSnapshot(s.Zxid, s.Cluster, s.Chunks); err != nil {
+			if err := e.store.SaveSnapshot(s.Zxid, s.Cluster, s.Chunks, e.leisure()); err != nil {
 				e.stop(fmt.Errorf("save a snapshot: %w", err))
 				return
 			}
@@ -44,4 +46,11 @@ func (e *Engine) saveSnapshots() {
 			return
 		}
 	}
+}
+
+// leisure lets a snapshot that starts now go slowly, unless the engine is
+// stopping or the log, which a restart must read, is gaining on it.
+func (e *Engine) leisure() store.Leisure {
+	before := e.store.Logged()
+	return func(written int64) bool { return e.ctx.Err() == nil && e.store.Logged()-before < written/4 }
 }

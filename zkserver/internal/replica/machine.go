@@ -57,10 +57,12 @@ func (m machine) publish(e zab.Entry, result *tree.Result) {
 
 func (m machine) Digest() uint64 { return m.tree.Digest() }
 
-func (m machine) Snapshot() zab.Chunks {
-	m.tree.Lock()
-	defer m.tree.Unlock()
-	return m.tree.Freeze(int(m.cfg.Zab.Limits.Message))
+func (m machine) Snapshot() zab.Chunks { return m.freeze(m.cfg.Zab.Limits.Message) }
+
+func (r *Replica) freeze(chunkSize int64) zab.Chunks {
+	r.tree.Lock()
+	defer r.tree.Unlock()
+	return r.tree.Freeze(int(chunkSize))
 }
 
 func (m machine) Restore() zab.Restorer { return Restore(m.tree) }

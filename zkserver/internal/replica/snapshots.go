@@ -23,6 +23,9 @@ type Snapshot struct {
 	Chunks  zab.Chunks
 }
 
+// savedChunk takes a disk about as long as one small write to the log.
+const savedChunk = 64 << 10
+
 type snapshotter struct {
 	policy       SnapshotPolicy
 	since        time.Duration
@@ -54,7 +57,7 @@ func (r *Replica) dueSnapshot() *Snapshot {
 		return nil
 	}
 	if r.term != 0 && s.due(r.now.Elapsed, r.tree.NodeCount()) {
-		s.frozen = &Snapshot{zab.Zxid(r.tree.Zxid()), r.State().Cluster, machine{r}.Snapshot()}
+		s.frozen = &Snapshot{zab.Zxid(r.tree.Zxid()), r.State().Cluster, r.freeze(min(savedChunk, r.cfg.Zab.Limits.Message))}
 		s.since, s.transactions, s.bytes = r.now.Elapsed, 0, 0
 	}
 	// A follower may apply ahead of its own disk, but recovery takes a

@@ -153,7 +153,7 @@ func (m *member) storeWrite() error {
 func (m *member) storeSnapshot() error {
 	s := m.snapshot
 	m.snapshot = nil
-	if err := m.store.SaveSnapshot(s.Zxid, s.Cluster, s.Chunks); err != nil {
+	if err := m.store.SaveSnapshot(s.Zxid, s.Cluster, s.Chunks, nil); err != nil {
 		return err
 	}
 	return m.store.Purge(2)

@@ -25,7 +25,7 @@ type Backup struct {
 
 // WriteBackup writes the state at b.Zxid.
 func WriteBackup(ctx context.Context, w io.Writer, b Backup, chunks zab.Chunks) error {
-	return writeChunks(stream{ctx: ctx, w: w}, fileHeader{backupMagic, uint64(b.Taken.UnixMilli()), uint64(b.Zxid)}, chunks)
+	return writeChunks(stream{ctx: ctx, w: w}, fileHeader{backupMagic, uint64(b.Taken.UnixMilli()), uint64(b.Zxid)}, chunks, nil)
 }
 
 // stream is as much of a file as writeChunks needs, which writes in order.

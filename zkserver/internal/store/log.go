@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/zookit/zookit/zkserver/internal/vfs"
 	"github.com/zookit/zookit/zkserver/internal/wire"
@@ -24,6 +25,7 @@ type logWriter struct {
 	tip       zab.Write // what an empty record would say
 	buffer    wire.Encoder
 	failed    bool
+	written   atomic.Int64
 }
 
 func (l *logWriter) append(r record) error {
@@ -56,6 +58,7 @@ func (l *logWriter) write(r record) error {
 		l.failed = true
 		return err
 	}
+	l.written.Add(end - l.offset)
 	l.offset, l.tip = end, zab.Write{State: r.State, Committed: r.Committed, Prev: r.Last()}
 	return nil
 }

@@ -94,7 +94,7 @@ func (s *Store) initialize(segments []segment, initial zab.Chunks) error {
 	} else if err := s.log.startSegment(); err != nil {
 		return err
 	}
-	return s.SaveSnapshot(0, 0, initial)
+	return s.SaveSnapshot(0, 0, initial, nil)
 }
 
 func (s *Store) resume(end *logEnd, cluster uint64, damaged []zab.Zxid, causes []error) (zab.Stored, error) {

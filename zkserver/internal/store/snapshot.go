@@ -5,6 +5,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/zookit/zookit/zkserver/internal/vfs"
 	"github.com/zookit/zookit/zkserver/internal/wire"
@@ -15,9 +16,17 @@ import (
 // log's syncs never queue behind much of it.
 const snapshotSyncEvery = 4 << 20
 
+// Leisure reports whether a snapshot that has written so many bytes can afford
+// to go slowly. A nil one never can.
+type Leisure func(written int64) bool
+
 // SaveSnapshot stores the state at z, which the log on disk has reached.
-func (s *Store) SaveSnapshot(z zab.Zxid, cluster uint64, chunks zab.Chunks) error {
-	if err := s.writeSnapshot(z, partialSuffix, cluster, chunks); err != nil {
+//
+// At leisure it sends each chunk to the disk by itself and then rests for as
+// long as the chunk took. A write to the log then waits for one chunk at most,
+// whether for the disk or for a processor.
+func (s *Store) SaveSnapshot(z zab.Zxid, cluster uint64, chunks zab.Chunks, leisure Leisure) error {
+	if err := s.writeSnapshot(z, partialSuffix, cluster, chunks, leisure); err != nil {
 		return err
 	}
 	return s.publishSnapshot(z, partialSuffix)
@@ -27,19 +36,20 @@ func (s *Store) publishSnapshot(z zab.Zxid, suffix string) error {
 	return publish(s.fs, filepath.Join(s.snapshotDir, snapshotName(z)), suffix)
 }
 
-func (s *Store) writeSnapshot(z zab.Zxid, suffix string, cluster uint64, chunks zab.Chunks) error {
+func (s *Store) writeSnapshot(z zab.Zxid, suffix string, cluster uint64, chunks zab.Chunks, leisure Leisure) error {
 	f, err := s.fs.Create(filepath.Join(s.snapshotDir, snapshotName(z)+suffix))
 	if err != nil {
 		return err
 	}
 	// With its zxid for a salt, a snapshot is refused under another's name.
-	return errors.Join(writeChunks(f, fileHeader{snapshotMagic, cluster, uint64(z)}, chunks), f.Close())
+	return errors.Join(writeChunks(f, fileHeader{snapshotMagic, cluster, uint64(z)}, chunks, leisure), f.Close())
 }
 
-func writeChunks(f vfs.File, header fileHeader, chunks zab.Chunks) error {
+func writeChunks(f vfs.File, header fileHeader, chunks zab.Chunks, leisure Leisure) error {
 	var e wire.Encoder
 	header.encode(&e)
 	for offset, synced := int64(0), int64(0); ; e.Truncate(0) {
+		began := time.Now()
 		chunk, last := chunks.Next()
 		start := beginBlock(&e)
 		e.Raw(chunk)
@@ -50,6 +60,12 @@ func writeChunks(f vfs.File, header fileHeader, chunks zab.Chunks) error {
 		}
 		if err != nil || last {
 			return err
+		}
+		if leisure != nil && leisure(offset) {
+			if err := f.WriteOut(); err != nil {
+				return err
+			}
+			time.Sleep(time.Since(began))
 		}
 	}
 }

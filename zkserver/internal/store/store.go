@@ -102,7 +102,7 @@ func (s *Store) Write(w *zab.Write) error {
 	}
 	// The record decides whether the snapshot counts, so the snapshot is written
 	// first, under a name that recovery ignores unless it finds the record.
-	if err := s.writeSnapshot(w.Prev, receivedSuffix, w.Cluster, w.Snapshot); err != nil {
+	if err := s.writeSnapshot(w.Prev, receivedSuffix, w.Cluster, w.Snapshot, nil); err != nil {
 		return err
 	}
 	if err := s.fs.SyncDir(s.snapshotDir); err != nil {
@@ -113,6 +113,9 @@ func (s *Store) Write(w *zab.Write) error {
 	}
 	return s.publishSnapshot(w.Prev, receivedSuffix)
 }
+
+// Logged returns the bytes of log written since Open. Any goroutine may call it.
+func (s *Store) Logged() int64 { return s.log.written.Load() }
 
 // Close marks the whole log as synced, unless a write has failed, and releases
 // the directories.

@@ -106,7 +106,7 @@ func (s *script) write(epoch uint32, drop, add int, received bool) error {
 }
 
 func (s *script) snapshot() error {
-	if err := s.store.SaveSnapshot(s.zxidAfter(len(s.zxids)), 7, new(listChunks(s.stored.history))); err != nil {
+	if err := s.store.SaveSnapshot(s.zxidAfter(len(s.zxids)), 7, new(listChunks(s.stored.history)), nil); err != nil {
 		return err
 	}
 	return s.store.Purge(3)
@@ -309,5 +309,30 @@ func TestALaterFormatIsRefusedByName(t *testing.T) {
 		if _, _, err := open(files); !errors.Is(err, errLaterFormat) {
 			t.Errorf("in %s: got %v, want %v", dir, err, errLaterFormat)
 		}
+	}
+}
+
+var errDisk = errors.New("the disk has failed")
+
+type failingWriteOut struct{ vfs.FS }
+
+type failingFile struct{ vfs.File }
+
+func (failingFile) WriteOut() error { return errDisk }
+
+func (f failingWriteOut) Create(path string) (vfs.File, error) {
+	file, err := f.FS.Create(path)
+	return failingFile{file}, err
+}
+
+// Linux reports a failed write only once, so a later sync would succeed.
+func TestASnapshotThatCouldNotBeWrittenOutIsNotPublished(t *testing.T) {
+	s, _, err := open(failingWriteOut{memfs.New()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = s.SaveSnapshot(1, 7, &listChunks{"a", "b"}, func(int64) bool { return true })
+	if snapshots, _, _ := s.list(); !errors.Is(err, errDisk) || slices.Contains(snapshots, 1) {
+		t.Errorf("the error is %v, and the snapshots are %v", err, snapshots)
 	}
 }

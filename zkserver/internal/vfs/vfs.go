@@ -36,6 +36,9 @@ type File interface {
 	Size() (int64, error)
 	Truncate(size int64) error
 	Sync() error
+	// WriteOut hands the disk what has been written, where the system can. It makes
+	// nothing durable, but leaves Sync little to do. Its error is that of a Sync.
+	WriteOut() error
 }
 
 // ErrLocked reports a lock that another holds.

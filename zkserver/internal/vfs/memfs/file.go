@@ -11,6 +11,8 @@ type file struct {
 
 func (f file) Close() error { return nil }
 
+func (f file) WriteOut() error { return nil }
+
 func (f file) Size() (int64, error) {
 	f.fs.mu.Lock()
 	defer f.fs.mu.Unlock()
