@@ -20,7 +20,7 @@ const (
 	replyZxidAt   = 8
 	replyErrAt    = 16
 	replyBodyAt   = 20
-	replyPeekSize = 24 // reaches the type of a transaction's first result
+	replyPeekSize = 28 // reaches the type of a transaction's first result, and a listing's first name
 
 	eventXid      = -1
 	setWatchesXid = -8
@@ -34,6 +34,7 @@ const (
 	opDelete          opcode = 2
 	opSetData         opcode = 5
 	opSetACL          opcode = 7
+	opChildren        opcode = 12
 	opMulti           opcode = 14
 	opCreate2         opcode = 15
 	opCreateContainer opcode = 19

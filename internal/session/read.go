@@ -20,7 +20,7 @@ type Node struct {
 	Exists   bool
 	Stat     Stat
 	Data     []byte
-	Children []string
+	Children []string // they share memory, so clone one to keep it for long
 	ACL      []ACL
 	Watch    *Watch
 }
@@ -89,6 +89,9 @@ func (s *Session) ask(q Query, full string, arm bool) (node Node, err error) {
 		node.Children, stat, err = s.conn.Children(full)
 	default:
 		node.ACL, stat, err = s.conn.GetACL(full)
+	}
+	if err == nil && q == Children {
+		node.Children, err = unpackListing(node.Children, stat.NumChildren)
 	}
 	if err != nil {
 		return Node{}, err

@@ -22,6 +22,7 @@ var errNotZooKeeper = errors.New("the answer is not ZooKeeper's; check the port 
 //   - It times requests and replies, for the session's liveness.
 //   - It joins requests into one write, where the library would make one each.
 //   - It asks for a contender's Stat with its creation, which the library cannot.
+//   - It packs listings, which the library is slow to decode.
 type socket struct {
 	net.Conn
 	session *Session
@@ -201,6 +202,9 @@ func (k *socket) noteReply(head []byte) error {
 	}
 	if int32At(head, replyErrAt) == 0 {
 		s.liveness.answered(r, committed(r.op, head), time.Now())
+		if r.op == opChildren {
+			packListing(head, k.frameLeft)
+		}
 		if r.op == opCreate2 && k.frameLeft <= k.in.Size() {
 			return k.noteCreation()
 		}
