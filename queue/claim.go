@@ -145,7 +145,7 @@ func (q *Queue) newItem(ctx context.Context, c claim, node session.Node) (_ *Ite
 	place := strings.TrimPrefix(c.path, zpath.Join(q.path, c.priority.lane()))
 	item := &Item{
 		ID:       fmt.Sprintf("%x%s", node.Stat.Czxid, strings.ReplaceAll(place, "/", "-")),
-		Attempt:  max(creations(node.Stat.Cversion, node.Stat.NumChildren)-int(node.Stat.Version), 1),
+		Attempt:  max(node.Creations()-int(node.Stat.Version), 1),
 		Priority: c.priority,
 		queue:    q, claim: c,
 	}

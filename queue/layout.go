@@ -56,10 +56,6 @@ func isNumber(name string) bool {
 	return len(name) == 10 && !strings.ContainsFunc(name, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-// creations is the number of children that a node has ever had, given that its
-// cversion counts both their coming and their going.
-func creations(cversion, children int32) int { return (int(cversion) + int(children)) / 2 }
-
 // An item's data is one line of header, and then the user's bytes as they are.
 // The header is the format's name, and any trace context as a URL query.
 const format = "zookit-item/1 "

@@ -94,7 +94,7 @@ func (q *Queue) readTail(ctx context.Context, lane string) (end tail, err error)
 		end = tail{exists: node.Exists, bucket: node.Stat.Version, buckets: int(node.Stat.NumChildren)}
 		if node.Exists {
 			node, err = s.Read(ctx, session.Exists, zpath.Join(lane, number(end.bucket)))
-			end.used = creations(node.Stat.Cversion, node.Stat.NumChildren)
+			end.used = node.Creations()
 		}
 		return err
 	})

@@ -135,6 +135,36 @@ func TestWatchEndsAtTheTruth(t *testing.T) {
 	})
 }
 
+func TestALargeServiceIsListedOnlyWhenAnInstanceComes(t *testing.T) {
+	Run(t, func(e *Env) {
+		const n = 300
+		e.Put(dir, "")
+		create := func(id any) recipes.Op { return recipes.OpCreate(fmt.Sprint(dir, "/", id), []byte(record(1))) }
+		remove := func(id any) recipes.Op { return recipes.OpDelete(fmt.Sprint(dir, "/", id), recipes.AnyVersion) }
+		var creates []recipes.Op
+		for id := range n {
+			creates = append(creates, create(id))
+		}
+		commit := func(ops ...recipes.Op) {
+			_, err := e.Admin.Txn(e.Ctx, ops...)
+			Must(e, err)
+		}
+		commit(creates...)
+		l := e.Linked()
+		s := watch(e, l.Client)
+		l.Forget()
+		commit(remove(7))
+		l.AwaitSeen(1, Reply(faultproxy.Exists))
+		e.Eventually("one has gone", func() bool { return len(s.Instances()) == n-1 })
+		Equal(e, len(l.Seen(Request(faultproxy.Children))), 0)
+
+		commit(remove(8), remove(9), create("new"))
+		e.Eventually("one has come", func() bool { return len(s.Instances()) == n-2 && s.Instances()[n-3].ID == "new" })
+		commit(create(7))
+		e.Eventually("the first is back", func() bool { return len(s.Instances()) == n-1 })
+	})
+}
+
 func TestServiceOfOver65535InstancesLoads(t *testing.T) {
 	Run(t, func(e *Env) {
 		const n, batch = 66_000, 3_000

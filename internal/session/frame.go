@@ -88,6 +88,33 @@ const (
 	childrenList
 )
 
+// restoreBatchSize keeps each setWatches request far below any server's limit.
+const restoreBatchSize = 128 << 10
+
+// watchBatch makes as many setWatches requests as its paths need.
+type watchBatch struct {
+	frames []byte
+	since  int64
+	lists  watchLists
+	size   int
+}
+
+func (b *watchBatch) add(list int, path string) {
+	if b.size+len(path) > restoreBatchSize {
+		b.end()
+	}
+	b.lists[list] = append(b.lists[list], path)
+	b.size += lengthSize + len(path)
+}
+
+func (b *watchBatch) end() []byte {
+	if b.size > 0 {
+		b.frames = appendSetWatches(b.frames, setWatchesXid, b.since, b.lists)
+		b.lists, b.size = watchLists{}, 0
+	}
+	return b.frames
+}
+
 func appendSetWatches(frames []byte, xid int32, since int64, lists watchLists) []byte {
 	start := len(frames)
 	frames = wire.AppendUint32(frames, 0)

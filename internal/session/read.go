@@ -25,6 +25,10 @@ type Node struct {
 	Watch    *Watch
 }
 
+// Creations is the number of children that the node has ever had, given that its
+// Cversion counts both their coming and their going.
+func (n Node) Creations() int { return (int(n.Stat.Cversion) + int(n.Stat.NumChildren)) / 2 }
+
 // Query is a kind of read.
 type Query uint8
 

@@ -10,7 +10,10 @@ import (
 	"time"
 )
 
-var errNotZooKeeper = errors.New("the answer is not ZooKeeper's; check the port and whether it needs TLS")
+var (
+	errNotZooKeeper   = errors.New("the answer is not ZooKeeper's; check the port and whether it needs TLS")
+	errWatchesRefused = errors.New("the server refused to set watches")
+)
 
 // socket is one connection as go-zookeeper sees it. The library writes exactly
 // one frame at a time, and the socket mends these things on the way:
@@ -95,7 +98,13 @@ func (k *socket) outgoing(frame []byte) []byte {
 	if op == opSetWatches {
 		frame = appendSetWatches(nil, xid, 0, watchLists{})
 	}
-	if !k.restored && op != opAuth {
+	if op == opAuth {
+		return frame
+	}
+	if orders := s.watches.takeOrders(); orders != nil {
+		frame = append(orders, frame...)
+	}
+	if !k.restored {
 		k.restored = true
 		frame = append(s.watches.restoration(s.LastZxid()), frame...)
 	}
@@ -191,6 +200,9 @@ func (k *socket) noteReply(head []byte) error {
 	wire.PutUint64(head[replyZxidAt:], 0)
 	if xid == eventXid {
 		return nil
+	}
+	if xid == setWatchesXid && int32At(head, replyErrAt) != 0 {
+		return errWatchesRefused // to go on would be to wait on watches that are not there
 	}
 	r, ok := k.answered(xid)
 	if !ok || r.op == opAuth { // credentials go ahead of the watches and do not count as activity

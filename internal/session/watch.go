@@ -5,9 +5,6 @@ import (
 	"sync"
 )
 
-// restoreBatchSize keeps each restoring request far below any server's limit.
-const restoreBatchSize = 128 << 10
-
 // EventType says why a watch fired.
 type EventType int32
 
@@ -90,6 +87,7 @@ func (w *Watch) Forget(l Listener) {
 type watches struct {
 	mu         sync.Mutex
 	byKey      map[Key]*Watch
+	ordered    []byte // requests for watches, which go ahead of the next other one
 	connection int
 	ended      bool
 }
@@ -104,27 +102,34 @@ func (t *watches) join(key, full Key) (w *Watch, settle func(arming)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if w = t.byKey[full]; w == nil {
-		w = &Watch{Key: key, table: t, full: full, fired: make(chan struct{})}
-		t.byKey[full] = w
+		w = t.add(key, full)
 	}
 	if w.armed {
 		return w, nil
 	}
 	w.arming++
 	connection := t.connection
-	return w, func(result arming) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		w.arming--
-		switch {
-		case t.byKey[full] != w:
-		case result.armed && (t.connection != connection || t.ended):
-			t.trigger(full, Unsure) // it missed the restoration
-		case result.armed:
-			w.armed, w.missing = true, result.missing
-		case !w.armed && w.arming == 0:
-			delete(t.byKey, full)
-		}
+	return w, func(result arming) { t.settle(w, connection, result) }
+}
+
+func (t *watches) add(key, full Key) *Watch {
+	w := &Watch{Key: key, table: t, full: full, fired: make(chan struct{})}
+	t.byKey[full] = w
+	return w
+}
+
+func (t *watches) settle(w *Watch, askedOn int, result arming) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	w.arming--
+	switch {
+	case t.byKey[w.full] != w:
+	case result.armed && (t.connection != askedOn || t.ended):
+		t.trigger(w.full, Unsure) // it missed the restoration
+	case result.armed:
+		w.armed, w.missing = true, result.missing
+	case !w.armed && w.arming == 0:
+		delete(t.byKey, w.full)
 	}
 }
 
@@ -166,37 +171,25 @@ func (t *watches) connected() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.connection++
+	t.ordered = nil
 }
 
 // restoration returns the requests that set the armed watches on a new
 // connection, and fire those whose nodes have changed since the given zxid.
-func (t *watches) restoration(since int64) (frames []byte) {
+func (t *watches) restoration(since int64) []byte {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var lists watchLists
-	size := 0
-	flush := func() {
-		if size > 0 {
-			frames = appendSetWatches(frames, setWatchesXid, since, lists)
-			lists, size = watchLists{}, 0
-		}
-	}
+	batch := watchBatch{since: since}
 	for key, w := range t.byKey {
-		if !w.armed {
-			continue
+		switch {
+		case !w.armed:
+		case key.Children:
+			batch.add(childrenList, key.Path)
+		case w.missing:
+			batch.add(existsList, key.Path)
+		default:
+			batch.add(dataList, key.Path)
 		}
-		if size+len(key.Path) > restoreBatchSize {
-			flush()
-		}
-		list := dataList
-		if key.Children {
-			list = childrenList
-		} else if w.missing {
-			list = existsList
-		}
-		lists[list] = append(lists[list], key.Path)
-		size += lengthSize + len(key.Path)
 	}
-	flush()
-	return frames
+	return batch.end()
 }

@@ -47,8 +47,10 @@ type mirrored struct {
 	failed   bool
 	stat     session.Stat
 	children map[string]*mirrored
-	listed   uint32 // the last of its parent's listings to show it
+	names    []string      // its last listing
+	counted  *session.Node // the Stat that came with that, if it was long
 	listings uint32
+	listed   uint32 // the last of its parent's listings to show it out of its former order
 }
 
 func (m *mirror) refresh(ctx context.Context, r *Round) error {
@@ -58,7 +60,7 @@ func (m *mirror) refresh(ctx context.Context, r *Round) error {
 	m.unreadable = nil
 	// Listings and data are read in separate waves, so that each wave's answers
 	// are newer than the last one's and cannot undo them.
-	for listings := true; len(m.todo) > 0; listings = !listings {
+	for listings := !m.longListingDue(); len(m.todo) > 0; listings = !listings {
 		if err := m.wave(ctx, r, listings); err != nil {
 			return err
 		}
@@ -84,6 +86,8 @@ func (m *mirror) wave(ctx context.Context, r *Round, listings bool) (interruptio
 		}
 	}
 	nodes, errs := make([]session.Node, len(keys)), make([]error, len(keys))
+	before := r.Session.LastZxid()
+	var leaves []string
 	session.Each(len(keys), func(i int) { nodes[i], errs[i] = m.read(ctx, r.Session, keys[i]) })
 	for i, key := range keys {
 		node, err := nodes[i], errs[i]
@@ -103,17 +107,23 @@ func (m *mirror) wave(ctx context.Context, r *Round, listings bool) (interruptio
 			if node.Exists && node.Stat.Mzxid < m.nodes[key.Path].stat.Mzxid {
 				r.loop.client.WarnOnce("zookit: nodes have gone back in time; the ensemble was rebuilt or restored", m.root)
 			}
-			m.setData(key.Path, node)
-		case err == nil: // if the node has gone, its data watch says so
-			m.setChildren(key.Path, node.Children)
+			if m.setData(key.Path, node) && node.Stat.NumChildren == 0 && node.Stat.Pzxid <= before {
+				leaves = append(leaves, key.Path)
+			}
+		case node.Exists: // or else it was recounted, or has gone, which its data watch says
+			m.setChildren(key.Path, node)
 		}
 	}
+	m.watchLeaves(ctx, r, leaves, before)
 	return interruption
 }
 
 func (m *mirror) read(ctx context.Context, s *session.Session, key session.Key) (session.Node, error) {
 	switch {
 	case key.Children:
+		if w := m.nodes[key.Path].recount(ctx, s, key.Path); w != nil {
+			return session.Node{Watch: w}, nil
+		}
 		return s.Watch(ctx, session.Children, key.Path)
 	case key.Path == m.root: // the others' return shows in their parent's listing
 		return s.WatchOrAwait(ctx, session.Get, key.Path)
@@ -129,15 +139,17 @@ func (m *mirror) fail(key session.Key, err error) {
 	}
 }
 
-func (m *mirror) setData(path string, node session.Node) {
+// setData reports whether the node is new to us, and its children are to be listed.
+func (m *mirror) setData(path string, node session.Node) (unlisted bool) {
 	if !node.Exists {
 		m.remove(path)
-		return
+		return false
 	}
 	known := m.nodes[path]
 	// The times tell nodes apart when a rebuilt ensemble reuses a zxid.
 	other := !known.present || known.failed || known.stat.Czxid != node.Stat.Czxid || known.stat.Ctime != node.Stat.Ctime
 	if other && known.depth > 0 {
+		unlisted, known.counted = !known.failed, nil
 		m.todo[session.Key{Path: path, Children: true}] = struct{}{}
 	}
 	if other || known.stat.Mzxid != node.Stat.Mzxid || known.stat.Mtime != node.Stat.Mtime {
@@ -145,30 +157,7 @@ func (m *mirror) setData(path string, node session.Node) {
 		m.changes[path] = Change{Path: path, Node: node}
 	}
 	known.present, known.failed, known.stat = true, false, node.Stat
-}
-
-func (m *mirror) setChildren(path string, names []string) {
-	known := m.nodes[path]
-	if known.listings++; known.children == nil && len(names) > 0 {
-		known.children = make(map[string]*mirrored, len(names))
-	}
-	for _, name := range names {
-		child := known.children[name]
-		if child == nil {
-			key := session.Key{Path: zpath.Join(path, name)}
-			child = &mirrored{depth: known.depth - 1}
-			known.children[name], m.nodes[key.Path], m.todo[key] = child, child, struct{}{}
-		}
-		child.listed = known.listings
-	}
-	for name, child := range known.children {
-		if len(known.children) == len(names) {
-			break
-		}
-		if child.listed != known.listings {
-			m.remove(zpath.Join(path, name))
-		}
-	}
+	return unlisted
 }
 
 // remove forgets a node and all below it. The root stays known, as missing.

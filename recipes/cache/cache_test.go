@@ -106,6 +106,60 @@ func TestOnlyWhatChangedIsFetched(t *testing.T) {
 	})
 }
 
+func TestLeavesAreNotListedYetTheirChildrenAreSeen(t *testing.T) {
+	Run(t, func(e *Env) {
+		for i := range 8 {
+			e.Put(fmt.Sprint("/t/", i), "")
+		}
+		l := e.Linked()
+		l.Flush()
+		held, release := l.Hold(Request(faultproxy.SetWatches))
+		loading := Go(e, func() (*cache.Cache, error) { return cache.Watch(e.Ctx, l.Client, "/t") })
+		e.Await("the leaves have been read", held)
+		e.Put("/t/1/early", "")
+		release()
+		c := loading.Value()
+		e.Put("/t/2/late", "")
+		e.Eventually("it has both", func() bool { return c.Len() == 11 })
+		Equal(e, len(l.Seen(Request(faultproxy.Children).Under("/t/3"))), 0)
+
+		l.Unplug()
+		e.Put("/t/3/unseen", "")
+		l.Heal()
+		e.Eventually("it has the third", func() bool { return c.Len() == 12 })
+	})
+}
+
+func TestLeavesAreListedIfTheirWatchesAreNotSet(t *testing.T) {
+	for name, spoil := range map[string]func(*Link){
+		"the request is lost": func(l *Link) { l.Lose(Request(faultproxy.SetWatches)) },
+		"it is refused": func(l *Link) {
+			l.SetHook(func(f *faultproxy.Frame) faultproxy.Verdict {
+				if f.Op == faultproxy.SetWatches && !f.FromServer {
+					clear(f.Bytes[16:]) // so the server sets none
+				} else if f.Op == faultproxy.SetWatches {
+					copy(f.Bytes[12:], "\xff\xff\xff\x81") // throttled
+					l.SetHook(nil)
+				}
+				return faultproxy.Pass
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			Run(t, func(e *Env) {
+				for i := range 8 {
+					e.Put(fmt.Sprint("/t/", i), "")
+				}
+				l := e.Linked()
+				spoil(l)
+				c := watch(e, l.Client, "/t")
+				e.Put("/t/5/child", "")
+				e.Eventually("it has the child", func() bool { return c.Len() == 10 })
+			})
+		})
+	}
+}
+
 func TestAnUnreadableNodeIsReportedAndLeftOut(t *testing.T) {
 	Run(t, func(e *Env) {
 		e.Put("/t/open", "")
