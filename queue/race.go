@@ -72,8 +72,8 @@ func (b *batch) settleRace(ctx context.Context) error {
 
 func (b *batch) win(i int) {
 	b.claims, b.made = b.claims[i:i+1], true
-	b.view.reserves.Store(min(max(b.view.reserves.Load()-1, int32(2*i)), maxReserves))
+	b.view.reserves.Store(min(max(b.view.reserves.Load()-1, int32(i+min(i, 1))), maxReserves))
 }
 
 // outrun has our next Takes hold more items in reserve.
-func (v *view) outrun() { v.reserves.Store(min(2*v.reserves.Load()+2, maxReserves)) }
+func (v *view) outrun() { v.reserves.Store(min(v.reserves.Load()+2, maxReserves)) }
