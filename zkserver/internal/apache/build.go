@@ -1,10 +1,11 @@
 package apache
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zookit/zookit/zkserver/internal/acl"
 	"github.com/zookit/zookit/zkserver/internal/tree"
@@ -29,9 +30,10 @@ func (s *state) build() (_ *tree.Loader, orphans int, _ error) {
 	for id, timeout := range s.sessions {
 		loader.AddSession(id, max(timeout, 1), sessionPassword(id))
 	}
-	for _, path := range slices.Sorted(maps.Keys(s.nodes)) {
-		n := s.nodes[path]
-		delete(s.nodes, path)
+	sorted := s.takeNodes()
+	for i, entry := range sorted {
+		path, n := entry.path, entry.node
+		sorted[i].node = nil
 		imported := tree.Imported{Path: path, Data: n.data, ACL: n.acl, Stat: n.Stat}
 		_, open := s.sessions[n.EphemeralOwner]
 		switch ttl, mark := n.EphemeralOwner&(1<<ttlBits-1), n.EphemeralOwner>>ttlBits<<ttlBits; {
@@ -52,6 +54,23 @@ func (s *state) build() (_ *tree.Loader, orphans int, _ error) {
 		}
 	}
 	return loader, orphans, loader.Finish(int64(s.zxid))
+}
+
+type placed struct {
+	depth int
+	path  string
+	node  *node
+}
+
+// takeNodes returns the nodes level by level, which is the order that a tree loads fastest.
+func (s *state) takeNodes() []placed {
+	sorted := make([]placed, 0, len(s.nodes))
+	for path, n := range s.nodes {
+		sorted = append(sorted, placed{strings.Count(path, "/"), path, n})
+	}
+	s.nodes = nil
+	slices.SortFunc(sorted, func(a, b placed) int { return cmp.Or(a.depth-b.depth, strings.Compare(a.path, b.path)) })
+	return sorted
 }
 
 // sessionPassword returns the password that Apache gave a session's client. It

@@ -25,6 +25,8 @@ const (
 
 	// openACL stands in a snapshot for the list that allows everything.
 	openACL = -1
+	// usualNodeSize guesses how many nodes a snapshot holds, which it does not say.
+	usualNodeSize = 256
 )
 
 func readHeader(d *wire.Decoder, magic string) error {
@@ -60,6 +62,7 @@ func decodeSnapshot(content []byte) (*state, error) {
 	for range d.Count(12) {
 		s.sessions[d.Int64()] = d.Int32()
 	}
+	s.nodes = make(map[string]*node, len(d.Rest())/usualNodeSize)
 	lists := map[int64]acl.List{openACL: acl.Open}
 	for range d.Count(12) {
 		lists[d.Int64()] = acl.Decode(&d)
