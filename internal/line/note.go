@@ -33,7 +33,7 @@ type notes struct {
 func (n *notes) expect(dir session.Node, ahead []Contender) {
 	n.blocker = ""
 	if len(dir.Children) >= longLine && int(dir.Stat.DataLength) >= len(noteHead) && len(ahead) > 0 {
-		n.blocker = slices.MaxFunc(ahead, Compare).Name
+		n.blocker = strings.Clone(slices.MaxFunc(ahead, Compare).Name)
 	}
 }
 
