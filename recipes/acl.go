@@ -54,7 +54,7 @@ func (c *Client) GetACL(ctx context.Context, path string) ([]ACL, Stat, error) {
 	for _, e := range node.ACL {
 		acl = append(acl, ACL{Perm(e.Perms), e.Scheme, e.ID})
 	}
-	return acl, publicStat(node.Stat), err
+	return acl, publicStat(node), err
 }
 
 // SetACL replaces a node's access list, if its Aversion is version or that is [AnyVersion].
@@ -64,6 +64,6 @@ func (c *Client) SetACL(ctx context.Context, path string, acl []ACL, version int
 		if err != nil {
 			return Stat{}, err
 		}
-		return publicStat(*stat), nil
+		return publicStat(session.Node{Exists: true, Stat: *stat}), nil
 	})
 }

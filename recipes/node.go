@@ -16,20 +16,20 @@ import (
 // state than an earlier read did. It may lag behind others' writes: see [Client.Sync].
 func (c *Client) Get(ctx context.Context, path string) ([]byte, Stat, error) {
 	node, err := c.read(ctx, "Get", session.Get, path)
-	return node.Data, publicStat(node.Stat), err
+	return node.Data, publicStat(node), err
 }
 
 // Exists reports whether there is a node at path.
 func (c *Client) Exists(ctx context.Context, path string) (bool, Stat, error) {
 	node, err := c.read(ctx, "Exists", session.Exists, path)
-	return node.Exists, publicStat(node.Stat), err
+	return node.Exists, publicStat(node), err
 }
 
 // Children returns the names of a node's children, sorted.
 func (c *Client) Children(ctx context.Context, path string) ([]string, Stat, error) {
 	node, err := c.read(ctx, "Children", session.Children, path)
 	slices.Sort(node.Children)
-	return node.Children, publicStat(node.Stat), err
+	return node.Children, publicStat(node), err
 }
 
 func (c *Client) read(ctx context.Context, name string, q session.Query, path string) (session.Node, error) {
@@ -51,7 +51,7 @@ func (c *Client) Sync(ctx context.Context, path string) error {
 // Set replaces a node's data, if its Version is version or that is [AnyVersion].
 func (c *Client) Set(ctx context.Context, path string, data []byte, version int32) (Stat, error) {
 	result, err := c.write(ctx, "Set", OpSet(path, data, version).op)
-	return publicStat(result.Stat), err
+	return writtenStat(result.Stat), err
 }
 
 // Delete removes a node that has no children, if its Version is version or that is [AnyVersion].

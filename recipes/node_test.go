@@ -40,6 +40,8 @@ func TestVersionsGuardWrites(t *testing.T) {
 		Must(e, c.Delete(e.Ctx, "/a/b", 1))
 		exists, stat, err := c.Exists(e.Ctx, "/a/b")
 		Equal(e, []any{exists, stat, err}, []any{false, recipes.Stat{}, nil})
+		_, stat, err = e.Connect(e.Server.Addr).Exists(e.Ctx, "/zookeeper/quota") // whose every field may be 0
+		Equal(e, []any{stat.Ctime.UnixMilli(), err}, []any{int64(0), nil})
 	})
 }
 

@@ -23,10 +23,16 @@ type Stat struct {
 	NumChildren    int
 }
 
-func publicStat(s session.Stat) Stat {
-	if s == (session.Stat{}) {
+// writtenStat is the Stat that came with a write, or the zero one if none did.
+func writtenStat(s session.Stat) Stat {
+	return publicStat(session.Node{Exists: s != session.Stat{}, Stat: s})
+}
+
+func publicStat(node session.Node) Stat {
+	if !node.Exists {
 		return Stat{}
 	}
+	s := node.Stat
 	return Stat{
 		Czxid: s.Czxid, Mzxid: s.Mzxid, Pzxid: s.Pzxid,
 		Ctime: time.UnixMilli(s.Ctime), Mtime: time.UnixMilli(s.Mtime),

@@ -76,7 +76,7 @@ func (c *Client) Txn(ctx context.Context, ops ...Op) ([]Result, error) {
 	})
 	var results []Result
 	for _, r := range outcome {
-		results = append(results, Result{r.Path, publicStat(r.Stat)})
+		results = append(results, Result{r.Path, writtenStat(r.Stat)})
 	}
 	return results, err
 }

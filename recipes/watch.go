@@ -46,20 +46,20 @@ type Watch struct {
 // GetW is Get with a watch for the node's next change of data, or its deletion.
 func (c *Client) GetW(ctx context.Context, path string) ([]byte, Stat, *Watch, error) {
 	node, w, err := c.watch(ctx, "GetW", session.Get, path)
-	return node.Data, publicStat(node.Stat), w, err
+	return node.Data, publicStat(node), w, err
 }
 
 // ExistsW is Exists with a watch for the node's creation, next change of data, or deletion.
 func (c *Client) ExistsW(ctx context.Context, path string) (bool, Stat, *Watch, error) {
 	node, w, err := c.watch(ctx, "ExistsW", session.Exists, path)
-	return node.Exists, publicStat(node.Stat), w, err
+	return node.Exists, publicStat(node), w, err
 }
 
 // ChildrenW is Children with a watch for the next change to the list, or the node's deletion.
 func (c *Client) ChildrenW(ctx context.Context, path string) ([]string, Stat, *Watch, error) {
 	node, w, err := c.watch(ctx, "ChildrenW", session.Children, path)
 	slices.Sort(node.Children)
-	return node.Children, publicStat(node.Stat), w, err
+	return node.Children, publicStat(node), w, err
 }
 
 func (c *Client) watch(ctx context.Context, name string, q session.Query, path string) (session.Node, *Watch, error) {

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/zookit/zookit/internal/testenv"
 	"github.com/zookit/zookit/zkserver"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/internal/wiretest"
@@ -69,11 +70,11 @@ func TestNeitherAMultiNorABurstNorARestartGetsPastAHardQuota(t *testing.T) {
 func TestASoftQuotaWarnsAndAHardOneNeedsEnforcing(t *testing.T) {
 	t.Parallel()
 	for limits, enforce := range map[string]bool{"count=1,bytes=-1": true, "countHardLimit=1": false} {
-		var log logBuffer
+		var log testenv.Transcript
 		s := newSite(t, start(t, zkserver.Config{InMemory: true, EnforceQuotas: enforce, Logger: slog.New(slog.NewTextHandler(&log, nil))}).Addr())
 		stats := s.setQuota(limits)
 		s.create(s.root+"/second", nil, wire.Persistent)
 		s.requireUsage(stats, "count=2,bytes=0")
-		equal(t, "whether it warned", log.contains("soft quota"), enforce)
+		equal(t, "whether it warned", log.Contains("soft quota"), enforce)
 	}
 }

@@ -1,7 +1,6 @@
 package zkserver_test
 
 import (
-	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -11,32 +10,14 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/zookit/zookit/internal/testenv"
 	"github.com/zookit/zookit/zkserver"
 	"github.com/zookit/zookit/zkserver/internal/wire"
 	"github.com/zookit/zookit/zkserver/zktest"
 )
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) contains(part string) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return strings.Contains(b.text.String(), part)
-}
 
 // members returns the configurations of an ensemble whose ports are open.
 func members(t *testing.T, n int) []zkserver.Config {
@@ -127,7 +108,7 @@ func TestWhoMayJoin(t *testing.T) {
 		}, false, "server 3 is not a member"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfgs, log := members(t, 2), new(logBuffer)
+			cfgs, log := members(t, 2), new(testenv.Transcript)
 			if test.tune(cfgs); test.translated {
 				translate(cfgs)
 			}
@@ -140,9 +121,9 @@ func TestWhoMayJoin(t *testing.T) {
 				dial(t, servers[0].Addr()).create("/joined", nil, wire.Persistent)
 				return
 			}
-			eventually(t, "the complaint", func() bool { return log.contains(test.complaint) })
+			eventually(t, "the complaint", func() bool { return log.Contains(test.complaint) })
 			equal(t, "the mode", servers[0].Status().Mode, zkserver.NotServing)
-			equal(t, "whether the secret is logged", log.contains(secret), false)
+			equal(t, "whether the secret is logged", log.Contains(secret), false)
 		})
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -103,7 +102,7 @@ func (u user) eventually(what string, condition func() bool) {
 type process struct {
 	user
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr Transcript
 	done           chan struct{}
 }
 
@@ -174,21 +173,4 @@ func (p *process) signal(s os.Signal) *process {
 	p.Helper()
 	Must(p, p.cmd.Process.Signal(s))
 	return p
-}
-
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -51,7 +50,7 @@ type Env struct {
 	Admin *recipes.Client
 
 	kind kind
-	log  logBuffer
+	log  Transcript
 }
 
 // Run runs test on each kind of server, in parallel.
@@ -202,21 +201,4 @@ func (e *Env) Await(what string, done <-chan struct{}) {
 	case <-e.Ctx.Done():
 		e.Fatalf("gave up waiting until %s", what)
 	}
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }

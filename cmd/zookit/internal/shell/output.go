@@ -31,18 +31,7 @@ type jsonStat struct {
 	NumChildren    int       `json:"numChildren"`
 }
 
-func nodeAt(path string, stat recipes.Stat) node {
-	stat.Ctime, stat.Mtime = sinceEpoch(stat.Ctime), sinceEpoch(stat.Mtime)
-	return node{Path: path, Stat: jsonStat(stat)}
-}
-
-// sinceEpoch mends the zero time that the SDK gives a node whose every field is 0.
-func sinceEpoch(t time.Time) time.Time {
-	if t.IsZero() {
-		return time.UnixMilli(0)
-	}
-	return t
-}
+func nodeAt(path string, stat recipes.Stat) node { return node{Path: path, Stat: jsonStat(stat)} }
 
 func statIf(wanted bool, s recipes.Stat) string {
 	const javaDate = "Mon Jan 02 15:04:05 MST 2006"
@@ -60,7 +49,7 @@ aclVersion = %d
 ephemeralOwner = %#x
 dataLength = %d
 numChildren = %d
-`, s.Czxid, sinceEpoch(s.Ctime).Format(javaDate), s.Mzxid, sinceEpoch(s.Mtime).Format(javaDate), s.Pzxid,
+`, s.Czxid, s.Ctime.Format(javaDate), s.Mzxid, s.Mtime.Format(javaDate), s.Pzxid,
 		s.Cversion, s.Version, s.Aversion, uint64(s.EphemeralOwner), s.DataLength, s.NumChildren)
 }
 
