@@ -33,7 +33,7 @@ func lineUp(e *Env, kinds string) (line []contender) {
 		if i == 0 || !strings.Contains(kinds[:i+1], "w") {
 			line[i].Value()
 		} else {
-			l.AwaitSeen(2, Reply(faultproxy.Get))
+			l.AwaitSeen(2, Reply(faultproxy.Get, faultproxy.SetWatches)) // its blocker, and its own node
 		}
 	}
 	return line
@@ -90,6 +90,22 @@ func TestAReleaseWakesOneRunOfReadersOrOneWriter(t *testing.T) {
 		holding(e, line[4:], 1)
 		Equal(e, line[4].Value().Token() > line[3].Value().Token(), true)
 		Equal(e, len(line[6].link.Seen(Reply(faultproxy.Event))), 0)
+	})
+}
+
+func TestAWritersBatonLetsInOnlyTheReadersRightBehindIt(t *testing.T) {
+	Run(t, func(e *Env) {
+		line := lineUp(e, "wwwrrwr")
+		release(e, line[0], line[1])
+		holding(e, line[2:], 1)
+		line[3].link.Forget()
+		release(e, line[2])
+		holding(e, line[3:], 2)
+		Equal(e, len(line[3].link.Seen(Request(faultproxy.Children))), 0)
+		release(e, line[4])
+		holding(e, line[5:], 0)
+		release(e, line[3])
+		holding(e, line[5:], 1)
 	})
 }
 

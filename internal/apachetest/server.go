@@ -94,15 +94,20 @@ func (s *Server) Mode() string { return Mode(s.Addr()) }
 
 // Mode asks the server at addr, of any make, what [Server.Mode] does.
 func Mode(addr string) string {
+	_, rest, _ := strings.Cut(Word(addr, "srvr"), "Mode: ")
+	mode, _, _ := strings.Cut(rest, "\n")
+	return mode
+}
+
+// Word returns a server's answer to a four-letter word, or nothing if it gives none.
+func Word(addr, word string) string {
 	conn, err := net.DialTimeout("tcp", addr, time.Second)
 	if err != nil {
 		return ""
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
-	_, _ = io.WriteString(conn, "srvr")
+	_, _ = io.WriteString(conn, word)
 	answer, _ := io.ReadAll(conn)
-	_, rest, _ := strings.Cut(string(answer), "Mode: ")
-	mode, _, _ := strings.Cut(rest, "\n")
-	return mode
+	return string(answer)
 }

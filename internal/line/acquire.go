@@ -41,7 +41,7 @@ func (l Line) stand(ctx context.Context, a *acquisition) error {
 	}
 	a.Line = l
 	err := a.run(ctx)
-	if err == nil {
+	if a.baton.drop(); err == nil {
 		return nil
 	}
 	if cleanup := a.place.leave(); errors.Is(err, core.ErrHeld) {
@@ -59,9 +59,10 @@ type acquisition struct {
 	// can do without, as the listing that ends it shows whether they stand.
 	watchful bool
 
-	place  *place
-	passed int // how many of the directories let us in
-	notes  notes
+	place   *place
+	passed  int // how many of the directories let us in
+	baton   baton
+	crowded bool // whether we found a crowd ahead
 }
 
 func (a *acquisition) run(ctx context.Context) error {
@@ -87,10 +88,8 @@ func (a *acquisition) run(ctx context.Context) error {
 // await returns when there is a reason to look again.
 func (a *acquisition) await(ctx context.Context, blockers []*session.Watch) error {
 	if !a.watchful && a.place.watches() == nil {
-		if a.notes.blocker == "" { // a note is of no use without the watch
-			if timeUp, err := a.Client.AwaitUntil(ctx, time.Now().Add(core.Unwatched), blockers...); !timeUp {
-				return err
-			}
+		if timeUp, err := a.Client.AwaitUntil(ctx, time.Now().Add(core.Unwatched), blockers...); !timeUp {
+			return err
 		}
 		a.watchful = true
 		if err := a.place.watch(ctx); session.Interrupted(err) {
@@ -106,7 +105,8 @@ func (a *acquisition) await(ctx context.Context, blockers []*session.Watch) erro
 func (a *acquisition) advance(ctx context.Context, s *session.Session) ([]*session.Watch, error) {
 	if a.place == nil || a.place.session != s {
 		a.place.leave()
-		a.place, a.passed, a.notes = a.newPlace(s), 0, notes{}
+		a.baton.drop()
+		a.place, a.passed = a.newPlace(s), 0
 	}
 	p := a.place
 	listing, err := a.joinAndList(ctx)
@@ -123,10 +123,11 @@ func (a *acquisition) advance(ctx context.Context, s *session.Session) ([]*sessi
 			a.passed++
 		}
 	}
-	err = a.enter(core.Claim{
-		Recipe: a.Recipe, Session: s, Nodes: p.nodes, Token: p.token, Watches: p.watches(),
-		Remove: func() *core.Cleanup { return a.notes.leave(p) },
-	})
+	claim := core.Claim{Recipe: a.Recipe, Session: s, Nodes: p.nodes, Token: p.token, Watches: p.watches(), Remove: p.leave}
+	if a.crowded && a.Rule == nil {
+		claim.Remove = p.passBaton
+	}
+	err = a.enter(claim)
 	if errors.Is(err, session.ErrNoNode) {
 		err = errPlaceLost
 	}
@@ -175,9 +176,10 @@ func (a *acquisition) takeTurn(ctx context.Context, dir *session.Node) (_ []*ses
 	p, turn := a.place, Turn{Line: a.Line, Session: a.place.session, Patience: a.patience}
 	var name string
 	turn.Path, name = zpath.Split(p.nodes[a.passed])
-	if vouched, err := a.notes.vouch(ctx, p.session, turn.Path); err != nil || (vouched && p.watched()) {
-		return nil, err
+	if a.baton.received(p) {
+		return nil, nil
 	}
+	a.baton.drop()
 	if dir == nil {
 		dir = new(session.Node)
 		if *dir, err = a.look(ctx, turn.Path); err != nil {
@@ -191,11 +193,13 @@ func (a *acquisition) takeTurn(ctx context.Context, dir *session.Node) (_ []*ses
 	}
 	turn.Own = Entry{contenders[at], p.own[a.passed]}
 	turn.Ahead = slices.DeleteFunc(contenders, func(c Contender) bool { return c.number > turn.Own.number || c.Name == name })
+	if ahead := len(turn.Ahead) / len(p.nodes); len(a.Also) == 0 && ahead >= crowd {
+		if a.crowded = true; ahead > crowd && !a.baton.broke {
+			turn.expectBaton = func(blocker string) func(error) { return a.baton.expect(p, blocker) }
+		}
+	}
 	if a.Rule != nil {
 		return a.Rule(ctx, turn)
-	}
-	if len(a.Also) == 0 {
-		a.notes.expect(*dir, turn.Ahead)
 	}
 	return exclusive(ctx, turn)
 }

@@ -4,9 +4,9 @@
 // Three rules keep it safe and quiet:
 //
 //   - A contender enters only once it knows that its own node stands and that
-//     nothing ahead blocks it, from a listing or from the last holder's note.
+//     nothing ahead blocks it, from a listing or from the last holder's baton.
 //     A blocker's deletion is merely a reason to look.
-//   - It watches its nearest blocker and its own node, nothing else.
+//   - It watches its own node, its nearest blocker and that one's baton, nothing else.
 //   - Its name is unique to one acquisition in one session, so a create whose
 //     reply was lost can be found, and a late delete can hit nothing else.
 package line

@@ -25,6 +25,8 @@ type Turn struct {
 	Patience Patience
 	Own      Entry       // with its node only under Reach
 	Ahead    []Contender // in no order: see Compare
+
+	expectBaton func(blocker string) (settle func(error)) // nil unless one is likely
 }
 
 // Rule decides a turn. It returns no watches if the contender may enter, and
@@ -44,8 +46,12 @@ func Behind(blocks func(Marker) bool) Rule {
 		if t.Patience == GiveUp {
 			return nil, core.ErrHeld
 		}
-		nearest, err := t.Watch(ctx, t.Session, slices.MaxFunc(blockers, Compare))
-		if errors.Is(err, session.ErrNoNode) {
+		blocker, settle := slices.MaxFunc(blockers, Compare), func(error) {}
+		if t.expectBaton != nil && !blocker.Marker.Shared() {
+			settle = t.expectBaton(t.Node(blocker.Name))
+		}
+		nearest, err := t.Watch(ctx, t.Session, blocker)
+		if settle(err); errors.Is(err, session.ErrNoNode) {
 			return nil, ErrLookAgain
 		}
 		return []*session.Watch{nearest.Watch}, err

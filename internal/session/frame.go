@@ -24,6 +24,7 @@ const (
 
 	eventXid      = -1
 	setWatchesXid = -8
+	unheededXid   = -9 // ours, for a request whose reply does not matter
 )
 
 type opcode int32
@@ -37,6 +38,7 @@ const (
 	opChildren        opcode = 12
 	opMulti           opcode = 14
 	opCreate2         opcode = 15
+	opRemoveWatches   opcode = 18
 	opCreateContainer opcode = 19
 	opCreateTTL       opcode = 21
 	opAuth            opcode = 100
@@ -99,12 +101,18 @@ type watchBatch struct {
 	size   int
 }
 
-func (b *watchBatch) add(list int, path string) {
-	if b.size+len(path) > restoreBatchSize {
+func (b *watchBatch) add(key Key, missing bool) {
+	if b.size+len(key.Path) > restoreBatchSize {
 		b.end()
 	}
-	b.lists[list] = append(b.lists[list], path)
-	b.size += lengthSize + len(path)
+	list := dataList
+	if key.Children {
+		list = childrenList
+	} else if missing {
+		list = existsList
+	}
+	b.lists[list] = append(b.lists[list], key.Path)
+	b.size += lengthSize + len(key.Path)
 }
 
 func (b *watchBatch) end() []byte {
@@ -116,17 +124,33 @@ func (b *watchBatch) end() []byte {
 }
 
 func appendSetWatches(frames []byte, xid int32, since int64, lists watchLists) []byte {
-	start := len(frames)
-	frames = wire.AppendUint32(frames, 0)
-	frames = wire.AppendUint32(frames, uint32(xid))
-	frames = wire.AppendUint32(frames, uint32(opSetWatches))
-	frames = wire.AppendUint64(frames, uint64(since))
-	for _, paths := range lists {
-		frames = wire.AppendUint32(frames, uint32(len(paths)))
-		for _, path := range paths {
-			frames = append(wire.AppendUint32(frames, uint32(len(path))), path...)
+	return appendRequest(frames, xid, opSetWatches, func(b []byte) []byte {
+		b = wire.AppendUint64(b, uint64(since))
+		for _, paths := range lists {
+			b = wire.AppendUint32(b, uint32(len(paths)))
+			for _, path := range paths {
+				b = appendText(b, path)
+			}
 		}
+		return b
+	})
+}
+
+func appendRemoveWatch(frames []byte, path string) []byte {
+	const dataWatch = 2
+	return appendRequest(frames, unheededXid, opRemoveWatches, func(b []byte) []byte { return wire.AppendUint32(appendText(b, path), dataWatch) })
+}
+
+func appendRequest(frames []byte, xid int32, op opcode, appendBody func([]byte) []byte) []byte {
+	start := len(frames)
+	for _, field := range [...]int32{0, xid, int32(op)} {
+		frames = wire.AppendUint32(frames, uint32(field))
 	}
+	frames = appendBody(frames)
 	wire.PutUint32(frames[start:], uint32(len(frames)-start-lengthSize))
 	return frames
+}
+
+func appendText(b []byte, text string) []byte {
+	return append(wire.AppendUint32(b, uint32(len(text))), text...)
 }

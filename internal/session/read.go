@@ -164,10 +164,17 @@ func (s *Session) serverPath(path string, sequential bool) (string, error) {
 	if err := zpath.Validate(complete); err != nil {
 		return "", err
 	}
-	if complete == "/" && s.cfg.Chroot != "" {
-		return s.cfg.Chroot, nil
+	if sequential {
+		return s.cfg.Chroot + path, nil
 	}
-	return s.cfg.Chroot + path, nil
+	return s.withChroot(path), nil
+}
+
+func (s *Session) withChroot(path string) string {
+	if path == "/" && s.cfg.Chroot != "" {
+		return s.cfg.Chroot
+	}
+	return s.cfg.Chroot + path
 }
 
 // clientPath undoes serverPath.

@@ -26,8 +26,8 @@ type Key struct {
 // Listener hears that a watch fired. It must not block or use the session.
 type Listener interface{ Fired(*Watch) }
 
-// Watch is a one-shot watch, shared by all who asked for its key. ZooKeeper's
-// watches cannot be taken back, so sharing is what keeps them from piling up.
+// Watch is a one-shot watch, shared by all who asked for its key. go-zookeeper
+// cannot take a watch back, so sharing is what keeps them from piling up.
 // It fires at the latest when the session is closed.
 type Watch struct {
 	Key Key // as the caller named it, without the chroot
@@ -181,14 +181,8 @@ func (t *watches) restoration(since int64) []byte {
 	defer t.mu.Unlock()
 	batch := watchBatch{since: since}
 	for key, w := range t.byKey {
-		switch {
-		case !w.armed:
-		case key.Children:
-			batch.add(childrenList, key.Path)
-		case w.missing:
-			batch.add(existsList, key.Path)
-		default:
-			batch.add(dataList, key.Path)
+		if w.armed {
+			batch.add(key, w.missing)
 		}
 	}
 	return batch.end()

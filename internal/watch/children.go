@@ -72,7 +72,7 @@ func (m *mirror) watchLeaves(ctx context.Context, r *Round, leaves []string, sin
 	if len(leaves) < manyLeaves {
 		return
 	}
-	watches, _, err := r.Session.WatchUnlisted(ctx, leaves, since)
+	watches, _, err := watchUnlisted(ctx, r.Session, since, leaves...)
 	if err != nil {
 		return
 	}
@@ -103,10 +103,22 @@ func (n *mirrored) recount(ctx context.Context, s *session.Session, path string)
 	if last == nil || len(n.children) >= int(last.Stat.NumChildren) || last.Stat.Cversion < 0 {
 		return nil
 	}
-	watches, stat, err := s.WatchUnlisted(ctx, []string{path}, session.Now)
-	if err != nil || stat.Czxid != last.Stat.Czxid || stat.Ctime != last.Stat.Ctime ||
-		(session.Node{Stat: stat}).Creations() != last.Creations() || int(stat.NumChildren) != len(n.children) {
+	watches, now, err := watchUnlisted(ctx, s, session.Now, path)
+	if err != nil || now.Stat.Czxid != last.Stat.Czxid || now.Stat.Ctime != last.Stat.Ctime ||
+		now.Creations() != last.Creations() || int(now.Stat.NumChildren) != len(n.children) {
 		return nil
 	}
 	return watches[0]
+}
+
+// watchUnlisted watches the children of paths, and then reads the Stat of the first.
+func watchUnlisted(ctx context.Context, s *session.Session, since int64, paths ...string) ([]*session.Watch, session.Node, error) {
+	orders := make([]session.Order, len(paths))
+	for i, path := range paths {
+		orders[i].Key = session.Key{Path: path, Children: true}
+	}
+	watches, settle := s.Order(since, orders...)
+	first, err := s.Read(ctx, session.Exists, paths[0])
+	settle(err == nil)
+	return watches, first, err
 }
