@@ -72,8 +72,9 @@ func TestOrderHoldsWhenTheCounterRunsOut(t *testing.T) {
 			Run(t, func(e *Env) {
 				e.Put(path, "")
 				var waiters []*Future[*recipes.Lease]
+				var l *Link
 				for _, number := range numbers {
-					l := e.Linked()
+					l = e.Linked()
 					numbered(l, number)
 					waiters = append(waiters, queue(e.Ctx, e, l.Client))
 				}
@@ -85,6 +86,8 @@ func TestOrderHoldsWhenTheCounterRunsOut(t *testing.T) {
 					}
 					Must(e, lease.Release(e.Ctx))
 				}
+				// It expected no baton, as an unreadable contender may have stood nearer.
+				Equal(e, len(l.Seen(Request(faultproxy.SetWatches))), 0)
 			})
 		})
 	}

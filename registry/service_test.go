@@ -162,6 +162,17 @@ func TestALargeServiceIsListedOnlyWhenAnInstanceComes(t *testing.T) {
 		e.Eventually("one has come", func() bool { return len(s.Instances()) == n-2 && s.Instances()[n-3].ID == "new" })
 		commit(create(7))
 		e.Eventually("the first is back", func() bool { return len(s.Instances()) == n-1 })
+
+		l.SetHook(func(f *faultproxy.Frame) faultproxy.Verdict { // as a server at its limit of watches would
+			if Request(faultproxy.SetWatches)(f) && len(f.Bytes) < 200 {
+				return faultproxy.Sever
+			}
+			return faultproxy.Pass
+		})
+		l.Forget()
+		commit(remove(10))
+		l.AwaitSeen(1, Reply(faultproxy.Children))
+		e.Eventually("it has listed after all", func() bool { return len(s.Instances()) == n-2 })
 	})
 }
 

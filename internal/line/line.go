@@ -121,7 +121,7 @@ func (l Line) orderByCreation(ctx context.Context, s *session.Session, contender
 	})
 	contenders = contenders[:0]
 	for i, e := range entries {
-		e.number = int32(i)
+		e.number, e.guessed = int32(i), true
 		contenders = append(contenders, e.Contender)
 	}
 	return contenders, nil

@@ -60,6 +60,8 @@ type Contender struct {
 	Name   string
 	Marker Marker
 	number int32
+	// guessed says that number is a place by age, where that of an unreadable node is a guess.
+	guessed bool
 }
 
 // parse recognises a contender's name: anything, a marker, and the parent's
@@ -73,7 +75,7 @@ func parse(name string) (Contender, bool) {
 		for _, marker := range markers {
 			if strings.HasSuffix(head, string(marker)) {
 				number, err := strconv.ParseInt(digits, 10, 32)
-				return Contender{name, marker, int32(number)}, err == nil
+				return Contender{Name: name, Marker: marker, number: int32(number)}, err == nil
 			}
 		}
 	}

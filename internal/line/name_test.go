@@ -23,7 +23,7 @@ func TestParseReadsEveryNumberThatAServerWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		marker, number := rapid.SampledFrom(markers).Draw(t, "marker"), rapid.Int32().Draw(t, "number")
 		name := fmt.Sprintf("%s%s%010d", rapid.StringMatching(`[-_a-f0-9]{0,40}`).Draw(t, "prefix"), marker, number)
-		if got, ok := parse(name); !ok || got != (Contender{name, marker, number}) {
+		if got, ok := parse(name); !ok || got != (Contender{Name: name, Marker: marker, number: number}) {
 			t.Fatalf("%q gives %+v, %t", name, got, ok)
 		}
 	})

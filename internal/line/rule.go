@@ -47,7 +47,8 @@ func Behind(blocks func(Marker) bool) Rule {
 			return nil, core.ErrHeld
 		}
 		blocker, settle := slices.MaxFunc(blockers, Compare), func(error) {}
-		if t.expectBaton != nil && !blocker.Marker.Shared() {
+		// Readers pass no baton, and one is no proof unless its blocker is surely the nearest.
+		if t.expectBaton != nil && !blocker.Marker.Shared() && !blocker.guessed {
 			settle = t.expectBaton(t.Node(blocker.Name))
 		}
 		nearest, err := t.Watch(ctx, t.Session, blocker)

@@ -104,6 +104,9 @@ func (n *mirrored) recount(ctx context.Context, s *session.Session, path string)
 		return nil
 	}
 	watches, now, err := watchUnlisted(ctx, s, session.Now, path)
+	if err != nil {
+		n.counted = nil // a server at its limit of watches would hang up each time
+	}
 	if err != nil || now.Stat.Czxid != last.Stat.Czxid || now.Stat.Ctime != last.Stat.Ctime ||
 		now.Creations() != last.Creations() || int(now.Stat.NumChildren) != len(n.children) {
 		return nil

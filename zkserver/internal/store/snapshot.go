@@ -16,6 +16,9 @@ import (
 // log's syncs never queue behind much of it.
 const snapshotSyncEvery = 4 << 20
 
+// longestRest keeps a stall of the disk from counting twice.
+const longestRest = 10 * time.Millisecond
+
 // Leisure reports whether a snapshot that has written so many bytes can afford
 // to go slowly. A nil one never can.
 type Leisure func(written int64) bool
@@ -65,7 +68,7 @@ func writeChunks(f vfs.File, header fileHeader, chunks zab.Chunks, leisure Leisu
 			if err := f.WriteOut(); err != nil {
 				return err
 			}
-			time.Sleep(time.Since(began))
+			time.Sleep(min(time.Since(began), longestRest))
 		}
 	}
 }
