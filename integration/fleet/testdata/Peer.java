@@ -68,13 +68,11 @@ public class Peer {
                 latch.await();
                 return latch;
             default:
-                ServiceInstanceBuilder<ZookeeperInstance> instance = ServiceInstance.<ZookeeperInstance>builder()
-                        .name("orders").id(kind).address("192.0.2.1").port(8080);
-                if (kind.equals("spring")) {
-                    instance.payload(new ZookeeperInstance("orders-1", "orders", Map.of("zone", "eu")));
-                }
+                // The builder lists the machine's interfaces, and fails if a container's goes meanwhile.
+                ZookeeperInstance payload = kind.equals("spring") ? new ZookeeperInstance("orders-1", "orders", Map.of("zone", "eu")) : null;
                 ServiceDiscovery<ZookeeperInstance> discovery = discovery(path);
-                discovery.registerService(instance.build());
+                discovery.registerService(new ServiceInstance<>("orders", kind, "192.0.2.1", 8080, null, payload,
+                        System.currentTimeMillis(), ServiceType.DYNAMIC, null));
                 return discovery;
         }
     }
