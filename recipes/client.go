@@ -81,7 +81,8 @@ func parseServers(text string) (servers []string, chroot string, err error) {
 // Close ends the client's leases, waits for the work of Do and Run to return,
 // and then ends the session, which removes its ephemeral nodes. The work may
 // still use the client meanwhile. After a third of the session timeout Close
-// goes on without it and returns an error.
+// goes on without it and returns an error. If the connection is lost it tries
+// the servers for up to two seconds, and then leaves the session to expire.
 func (c *Client) Close() error { return c.core().Close() }
 
 // AddAuth adds a credential, such as scheme "digest" with "user:password", to

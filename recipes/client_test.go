@@ -197,6 +197,29 @@ func TestMarginMustFitTheGrantedTimeout(t *testing.T) {
 	})
 }
 
+func TestCloseEndsTheSessionThoughItsConnectionBreaks(t *testing.T) {
+	for name, spoil := range map[string]func(*Link){
+		"the request is lost": func(l *Link) { l.Lose(Request(faultproxy.Close)) },
+		"the reply is lost":   func(l *Link) { l.Lose(Reply(faultproxy.Close)) },
+		"just before":         func(l *Link) { l.Drop() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			Run(t, func(e *Env) {
+				e.Put("/dir", "")
+				e.Eventually("a node goes with its client", func() bool { // on a busy machine one Close may run out of patience
+					l := e.Linked()
+					l.Flush()
+					node, err := l.Client.Create(e.Ctx, "/dir/", nil, recipes.Ephemeral(), recipes.Sequential())
+					Must(e, err)
+					spoil(l)
+					Must(e, l.Client.Close())
+					return !e.Exists(node)
+				})
+			})
+		})
+	}
+}
+
 func TestCloseWhileCutOffReturns(t *testing.T) {
 	Run(t, func(e *Env) {
 		l := e.Linked()

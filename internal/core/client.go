@@ -130,12 +130,7 @@ func (c *Client) Close() error {
 		c.mu.Unlock()
 		c.endLeases(session.ErrClosed)
 
-		timeout := c.state.Load().Session.Timeout()
-		c.closeErr = awaitWork(working, timeout/3)
-		// Without a connection the session's nodes would stay for a whole timeout.
-		if state := c.state.Load(); state.Status != Expired && !state.Session.Link().Up {
-			c.pause(context.Background(), min(timeout/4, time.Second), state)
-		}
+		c.closeErr = awaitWork(working, c.state.Load().Session.Timeout()/3)
 
 		c.mu.Lock()
 		c.endLife()

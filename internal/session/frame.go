@@ -1,6 +1,9 @@
 package session
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // The few facts of the wire format that the socket needs. A frame starts with
 // its length, which these offsets count.
@@ -9,10 +12,11 @@ const (
 
 	helloZxidAt = 8 // in the client's handshake
 
-	welcomeTimeoutAt = 8 // in the server's handshake
-	welcomeSessionAt = 12
-	welcomeMinSize   = 24
-	welcomeMaxSize   = 128
+	welcomeTimeoutAt  = 8 // in the server's handshake
+	welcomeSessionAt  = 12
+	welcomePasswordAt = 20
+	welcomeMinSize    = 24
+	welcomeMaxSize    = 128
 
 	xidAt         = 4 // in requests and replies
 	opAt          = 8
@@ -30,6 +34,7 @@ const (
 type opcode int32
 
 const (
+	opClose           opcode = -11
 	opError           opcode = -1
 	opCreate          opcode = 1
 	opDelete          opcode = 2
@@ -79,6 +84,19 @@ func committed(op opcode, reply []byte) bool {
 		return len(reply) >= replyPeekSize && opcode(int32At(reply, replyBodyAt)) != opError
 	}
 	return false
+}
+
+// ticketOf returns the timeout, ID and password in a server's handshake, which
+// a client's has in the same order.
+func ticketOf(welcome []byte) []byte {
+	return bytes.Clone(welcome[welcomeTimeoutAt : welcomePasswordAt+lengthSize+len(textAt(welcome, welcomePasswordAt))])
+}
+
+// resumption is the handshake that resumes a session.
+func resumption(lastZxid int64, ticket []byte) []byte {
+	hello := append(wire.AppendUint64(make([]byte, helloZxidAt), uint64(lastZxid)), ticket...)
+	wire.PutUint32(hello, uint32(len(hello)-lengthSize))
+	return hello
 }
 
 // watchLists are the paths of one setWatches request, in its order.

@@ -54,6 +54,7 @@ type Session struct {
 	helpers sync.WaitGroup
 
 	id       atomic.Int64
+	ticket   []byte // resumes the session while the server has it; go-zookeeper's loop sets it
 	lastZxid atomic.Int64
 	link     *feed.Feed[Link]
 	giveUp   *time.Timer // runs while the link is down
@@ -137,13 +138,14 @@ func (s *Session) Done() <-chan struct{} { return s.ctx.Done() }
 // Err is nil while the session lasts, then ErrExpired, ErrAbandoned or ErrClosed.
 func (s *Session) Err() error { return context.Cause(s.ctx) }
 
-// Close ends the session, on the server too if it is connected, fires its
-// watches and waits for go-zookeeper's goroutines. A session that has ended by
-// itself must be closed too.
+// Close ends the session, on the server too if one can be reached soon, fires
+// its watches and waits for go-zookeeper's goroutines. A session that has ended
+// by itself must be closed too.
 func (s *Session) Close() {
 	// go-zookeeper's Close races with replies in flight, so it runs only once
 	// there are none: here, or else in retire after the socket is cut.
-	if s.Err() == nil && s.Link().Up && s.calls.drain(time.Second) {
+	lasted := s.Err() == nil
+	if lasted && s.Link().Up && s.calls.drain(time.Second) {
 		s.conn.Close()
 	}
 	s.end(ErrClosed)
@@ -153,6 +155,9 @@ func (s *Session) Close() {
 	s.helpers.Wait()
 	if s.giveUp != nil {
 		s.giveUp.Stop()
+	}
+	if lasted && s.ticket != nil {
+		s.farewell()
 	}
 }
 

@@ -167,7 +167,11 @@ func (k *socket) beginFrame() error {
 	if size < replyBodyAt || (!k.welcomed && (size < welcomeMinSize || size > welcomeMaxSize)) {
 		return errNotZooKeeper
 	}
-	if head, err = k.in.Peek(min(size, replyPeekSize)); err != nil {
+	peek := size
+	if k.welcomed {
+		peek = min(size, replyPeekSize)
+	}
+	if head, err = k.in.Peek(peek); err != nil {
 		return err
 	}
 	k.frameLeft = size
@@ -189,6 +193,7 @@ func (k *socket) noteWelcome(head []byte) error {
 	k.welcomed = true
 	if id != 0 {
 		s.id.Store(id)
+		s.ticket = ticketOf(head)
 		s.liveness.connected(hello.sent, time.Duration(timeout)*time.Millisecond)
 		s.watches.connected()
 	}
@@ -214,6 +219,9 @@ func (k *socket) noteReply(head []byte) error {
 	}
 	if int32At(head, replyErrAt) == 0 {
 		s.liveness.answered(r, committed(r.op, head), time.Now())
+		if r.op == opClose {
+			s.ticket = nil
+		}
 		if r.op == opChildren {
 			packListing(head, k.frameLeft)
 		}

@@ -62,7 +62,7 @@ func RunOwn(t *testing.T, test func(*Env)) { run(t, kinds, true, test) }
 // RunRestarted is Run, and also runs test on an ensemble whose leader is
 // restarted again and again. It is for tests that count no frames.
 func RunRestarted(t *testing.T, test func(*Env)) {
-	run(t, append(slices.Clone(kinds), kind{name: "restarted", own: restarted}), false, test)
+	run(t, append(slices.Clone(kinds), kind{name: Restarted, own: restarted}), false, test)
 }
 
 // RunOn is Run on one kind of server.

@@ -33,9 +33,10 @@ var kinds = []kind{
 
 // The names of the kinds.
 const (
-	Single   = "zkserver"
-	Ensemble = "ensemble"
-	Apache   = "apache"
+	Single    = "zkserver"
+	Ensemble  = "ensemble"
+	Apache    = "apache"
+	Restarted = "restarted" // only under RunRestarted
 )
 
 func bundled(t *testing.T, n int) Server {

@@ -41,13 +41,16 @@ func TestWhoJoinedAndWhoLeft(t *testing.T) {
 		b := join(e, e.Client(), "b", "idle")
 		expect("joined b idle")
 		dying := e.Client()
-		join(e, dying, "a", "idle")
+		a := join(e, dying, "a", "idle")
 		expect("joined a idle")
 		Must(e, b.Update(e.Ctx, []byte("busy")))
 		expect("updated b busy")
 		members := view.Members()
 		Equal(e, []string{members[0].ID, members[1].ID, string(members[1].Data)}, []string{"a", "b", "busy"})
 
+		if e.Kind == Restarted { // where Close may find no leader in time
+			Must(e, a.Leave(e.Ctx))
+		}
 		Must(e, dying.Close())
 		expect("left a idle")
 		Must(e, b.Leave(e.Ctx))
