@@ -13,12 +13,12 @@ import (
 
 const firstSequence = "0000000000"
 
-// ContainerMark starts the data of a container that was made as a parent. No
+// containerMark starts the data of a container that was made as a parent. No
 // Stat tells a container from a persistent node, yet what is stored in one goes with it.
-const ContainerMark = "zookit-dir/1 "
+const containerMark = "zookit-dir/1 "
 
 // Marked reports whether n is a container that holds nothing of the user's.
-func (n Node) Marked() bool { return bytes.HasPrefix(n.Data, []byte(ContainerMark)) }
+func (n Node) Marked() bool { return bytes.HasPrefix(n.Data, []byte(containerMark)) }
 
 // MultiAll is Multi that also makes the missing ancestors of the nodes that it
 // creates, with the given mode and the node's ACL. They are made in the same
@@ -145,7 +145,7 @@ func (s *Session) parentOf(op Op, mode Mode) Op {
 		parent.Mode = mode
 	}
 	if parent.Mode == Container {
-		parent.Data = []byte(ContainerMark)
+		parent.Data = []byte(containerMark)
 	}
 	return parent
 }

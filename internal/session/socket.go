@@ -25,6 +25,7 @@ var (
 //   - It times requests and replies, for the session's liveness.
 //   - It joins requests into one write, where the library would make one each.
 //   - It asks for a contender's Stat with its creation, which the library cannot.
+//   - It sends the watches that were ordered or cancelled, ahead of the next request.
 //   - It packs listings, which the library is slow to decode.
 type socket struct {
 	net.Conn

@@ -106,9 +106,9 @@ func (n *mirrored) recount(ctx context.Context, s *session.Session, path string)
 	watches, now, err := watchUnlisted(ctx, s, session.Now, path)
 	if err != nil {
 		n.counted = nil // a server at its limit of watches would hang up each time
+		return nil
 	}
-	if err != nil || now.Stat.Czxid != last.Stat.Czxid || now.Stat.Ctime != last.Stat.Ctime ||
-		now.Creations() != last.Creations() || int(now.Stat.NumChildren) != len(n.children) {
+	if !sameNode(now.Stat, last.Stat) || now.Creations() != last.Creations() || int(now.Stat.NumChildren) != len(n.children) {
 		return nil
 	}
 	return watches[0]

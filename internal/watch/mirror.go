@@ -146,8 +146,7 @@ func (m *mirror) setData(path string, node session.Node) (unlisted bool) {
 		return false
 	}
 	known := m.nodes[path]
-	// The times tell nodes apart when a rebuilt ensemble reuses a zxid.
-	other := !known.present || known.failed || known.stat.Czxid != node.Stat.Czxid || known.stat.Ctime != node.Stat.Ctime
+	other := !known.present || known.failed || !sameNode(known.stat, node.Stat)
 	if other && known.depth > 0 {
 		unlisted, known.counted = !known.failed, nil
 		m.todo[session.Key{Path: path, Children: true}] = struct{}{}
@@ -159,6 +158,10 @@ func (m *mirror) setData(path string, node session.Node) (unlisted bool) {
 	known.present, known.failed, known.stat = true, false, node.Stat
 	return unlisted
 }
+
+// sameNode tells a node from another that has had its path. The times do so
+// when a rebuilt ensemble reuses a zxid.
+func sameNode(a, b session.Stat) bool { return a.Czxid == b.Czxid && a.Ctime == b.Ctime }
 
 // remove forgets a node and all below it. The root stays known, as missing.
 func (m *mirror) remove(path string) {
